@@ -1,0 +1,1 @@
+"""Cameras, trigger and the shooting loop."""

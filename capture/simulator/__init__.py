@@ -1,0 +1,1 @@
+"""The simulated rig, which runs beneath the real drivers."""

@@ -1,0 +1,1 @@
+"""Watching, pairing, decoding, running the pipeline, and the dataset on disk."""

@@ -1,0 +1,1 @@
+"""The command line, the operator console and the dataset tools."""

@@ -1,0 +1,1 @@
+"""What capture and ingest agree on: the configuration and the shot format."""

@@ -1,0 +1,92 @@
+"""Reading, finding and writing `rig_config.yaml`."""
+
+import difflib
+import json
+import textwrap
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from rig.config import RigConfig
+from rig.errors import ConfigError
+
+CONFIG_NAME = "rig_config.yaml"
+MAX_CONFIG_BYTES = 100_000
+
+
+def read_config_text(path: Path) -> str:
+    """The file's text, in whatever encoding an editor saved it."""
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise ConfigError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, too large for a rig configuration")
+        text = charset_normalizer.from_bytes(path.read_bytes()).best()
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from error
+    if text is None:
+        raise ConfigError(f"{path} is not a text file")
+    # Editors indent with tabs and web pages with no-break spaces; YAML takes neither.
+    return str(text).replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
+
+
+def load_config(path: Path) -> RigConfig:
+    try:
+        # The base loader leaves every value as text, so a serial number keeps its leading zeros.
+        values = YAML(typ="base").load(read_config_text(path))
+    except (YAMLError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid YAML: {error}") from error
+    if not isinstance(values, dict):
+        raise ConfigError(f"{path} holds no settings; `realblur init` writes a file to start from")
+    try:
+        return RigConfig.model_validate(values)
+    except ValidationError as error:
+        faults = "\n".join(f"  {_explain(fault)}" for fault in error.errors())
+        raise ConfigError(f"{path} has faults:\n{faults}") from error
+
+
+def find_config(named: Path | None, session: Path | None = None) -> tuple[RigConfig, str]:
+    """The configuration to use, and where it came from in words."""
+    if named:
+        return load_config(named), str(named)
+    for folder in [session, Path()] if session else [Path()]:
+        if (folder / CONFIG_NAME).exists():
+            return load_config(folder / CONFIG_NAME), str(folder / CONFIG_NAME)
+    return RigConfig(), "the paper's rig, with the authors' calibration"
+
+
+def render_config(config: RigConfig) -> str:
+    """The configuration as YAML, commented for an operator."""
+    return "\n".join(["# A RealBlur rig. docs/configuration.md explains each key.", *_lines(config, ""), ""])
+
+
+def _lines(model: BaseModel, indent: str) -> Iterator[str]:
+    plain = model.model_dump(mode="json")
+    for key, field in type(model).model_fields.items():
+        if not indent:
+            yield ""
+        yield from (f"{indent}# {line}" for line in textwrap.wrap(field.description or "", 110))
+        if isinstance(value := getattr(model, key), BaseModel):
+            yield f"{indent}{key}:"
+            yield from _lines(value, indent + "  ")
+        else:
+            yield f"{indent}{key}: {json.dumps(plain[key], ensure_ascii=False)}"
+
+
+def _explain(fault: Mapping[str, Any]) -> str:
+    section: Any = RigConfig
+    keys: list[str] = []
+    for key in fault["loc"]:
+        fields = getattr(section, "model_fields", None)
+        if fields is None:  # Past the last key, pydantic names list places and union members.
+            break
+        keys.append(key)
+        if key not in fields:
+            close = difflib.get_close_matches(str(key).lower(), fields, n=1)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            return f"{'.'.join(keys)}: unknown key.{hint} Allowed here: {', '.join(fields)}"
+        section = fields[key].annotation
+    given = f" (found {fault['input']!r})" if isinstance(fault["input"], str) else ""
+    return f"{'.'.join(keys)}: {fault['msg'].removeprefix('Value error, ')}{given}"

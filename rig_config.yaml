@@ -1,0 +1,98 @@
+# A RealBlur rig. docs/configuration.md explains each key.
+
+# The version of this file's layout.
+format: 1
+
+# Serial numbers by role. `realblur doctor` prints them.
+cameras:
+  # The body that sees the reflection and always takes the short exposure.
+  sharp: ""
+  # The body that sees straight through and takes the long exposure.
+  blur: ""
+
+# The serial device that releases both shutters.
+trigger:
+  # rts_dtr (an opto-coupler cable), lcus (a USB relay), esper (a TriggerBox) or custom.
+  kind: "rts_dtr"
+  # The serial device.
+  port: "/dev/ttyUSB0"
+
+# How each scene is shot.
+exposure:
+  # Seconds. Both cameras use it for the reference pair.
+  sharp_shutter: "1/80"
+  # Seconds. The blur camera's ISO is divided by the ratio of the two speeds.
+  blur_shutter: "1/2"
+  # The sharp camera's ISO, or auto to find it for each scene from test shots.
+  iso: "auto"
+  # Daylight, Shade, Cloudy, Tungsten or Flash. Never automatic: it must not change within a scene.
+  white_balance: "Daylight"
+  # Blur pairs after each scene's reference pair.
+  pairs_per_scene: 20
+
+# Where the scene lies in the cameras' pictures. `realblur calibrate` writes this.
+frame:
+  width: 5168
+  # The size of the cameras' JPEGs. Files shot in full frame (7952 x 5304) also fit an APS-C layout.
+  height: 3448
+  # Whether the sharp camera's picture is flipped left to right against the blur camera's.
+  mirrored: true
+  # The part that both cameras see clear of the box, in pixels of the un-mirrored frame.
+  crop:
+    left: 953
+    top: 0
+    width: 2721
+    height: 3094
+
+# The lenses and their relative pose. `realblur calibrate` writes this.
+calibration:
+  # The bodies that were calibrated. Real capture refuses any others. Empty for the paper's own rig.
+  made_for:
+    # The body that sees the reflection and always takes the short exposure.
+    sharp: ""
+    # The body that sees straight through and takes the long exposure.
+    blur: ""
+  # OpenCV's lens model without tangential terms, in pixels of the cropped, un-mirrored frame.
+  sharp:
+    fx: 3142.21
+    fy: 3148.71
+    cx: 1670.44
+    cy: 1736.89
+    k1: -0.144495
+    k2: 0.080486
+    k3: -0.012636
+  blur:
+    fx: 3131.45
+    fy: 3130.31
+    cx: 1637.93
+    cy: 1692.24
+    k1: -0.137183
+    k2: 0.045511
+    k3: 0.034364
+  # A point X in the sharp camera's axes is R X + t in the blur camera's. R as a rotation vector, in radians.
+  rotation: [-0.02505, 0.00631, -0.00556]
+  translation_mm: [-6.389, -3.853, 3.505]
+
+# How pairs are processed and judged.
+pipeline:
+  # precise, or paper for the published method.
+  mode: "precise"
+  # The output is this many times smaller than the crop on each axis: 1, 2, 4 or 8.
+  downsample: 4
+  # A pair is rejected if its sharp frame is smeared by more output pixels than this.
+  max_smear_px: 5.0
+  # A pair is rejected if its blur is larger. 100 is the most that can be measured.
+  max_blur_px: 90.0
+  # A pair is rejected if its estimated alignment error is larger. Not applied in paper mode.
+  max_error_px: 0.6
+
+# Used only with --mock.
+simulator:
+  # Shrinks the simulated sensors, and the frame and calibration with them. 1 is true size.
+  sensor_scale: 1.0
+  # A folder of photographs to use as scenes. Empty draws night streets.
+  photos: ""
+  # Any of slide, creep, vignetting, miscalibration, flicker, near_things and empty_sky.
+  flaws: ["slide", "creep", "vignetting", "miscalibration", "flicker"]
+  compressed_raw: true
+  seed: 0
