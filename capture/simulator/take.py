@@ -23,7 +23,7 @@ class Take:
     subject: Subject = "street"
     """A 9x6 chessboard of 25 mm squares in a pose chosen by `number`, or a bright plain wall, serve calibration."""
     mishap: Mishap | None = None
-    """jolt smears even a short exposure. defocus, lens_cap and aperture befall the blur camera alone."""
+    """jolt smears even a short exposure. defocus, lens_cap and aperture befall one camera alone."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,29 @@
+"""Simulated originals, written straight to disk in the authors' layout."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from capture.simulator.studio import Studio
+from capture.simulator.take import BodySettings, Take
+from ingest.pair import Frame
+from rig.config import Role
+from rig.shot import ROLE_FOLDERS, scene_name
+
+ISO = 6400
+
+
+def write_frame(studio: Studio, take: Take, role: Role, source: Path, raw: bool = True, noisy: bool = True) -> Frame:
+    """Shot 1 of a scene is its reference pair."""
+    plan = studio.config.exposure
+    exposure = plan.blur_exposure(ISO) if role == "blur" and take.number != 1 else plan.sharp_exposure(ISO)
+    uneven_seconds = 1000 * take.place + 9 * take.number + take.number**2 * 7 % 5
+    settings = BodySettings(exposure, datetime(2020, 1, 1) + timedelta(seconds=uneven_seconds), raw=raw)
+    stem = source / scene_name(take.place) / ROLE_FOLDERS[role] / f"DSC{take.number:05}"
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    for extension, content in studio.photograph(take, role, settings, noisy).items():
+        stem.with_suffix(f".{extension}").write_bytes(content)
+    return Frame(stem.with_suffix(".JPG"), stem.with_suffix(".ARW") if raw else None, exposure)
+
+
+def write_pair(studio: Studio, take: Take, source: Path, raw: bool = True) -> tuple[Frame, Frame]:
+    return write_frame(studio, take, "sharp", source, raw), write_frame(studio, take, "blur", source, raw)
