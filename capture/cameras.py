@@ -1,0 +1,115 @@
+"""The two bodies: found by serial number, asked together, and found again when one drops out."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from capture.bench import Bench
+from capture.camera_process import CameraProcess
+from capture.errors import Fault, LinkError, RigError
+from capture.limits import Limits
+from capture.settings import CameraPort
+from rig.config import ROLES, Role, Serials
+
+_SHORTEST_SERIAL = 7  # The number on the body, which ends the one given over USB.
+
+
+def same_body(configured: str, reported: str) -> bool:
+    """Leading zeros do not count, and the number printed on the body is enough."""
+    if not configured or not reported:
+        return False
+    width = max(len(configured.lstrip("0")), _SHORTEST_SERIAL)
+    return reported.zfill(width).endswith(configured.lstrip("0").zfill(width))
+
+
+def part_name(role: Role) -> str:
+    return f"{role} camera"
+
+
+@dataclass(frozen=True)
+class Camera:
+    process: CameraProcess
+    port: CameraPort
+    serial: str
+
+
+class Cameras:
+    def __init__(self, serials: Serials, bench: Bench, folder: Path, limits: Limits) -> None:
+        self._serials, self._bench, self._folder, self._limits = serials, bench, folder, limits
+        self._threads = ThreadPoolExecutor(len(ROLES), "camera")
+        self.connected: dict[Role, Camera] = {}
+        self.strangers: list[str] = []
+        """The serial numbers of bodies that have no role."""
+
+    def connect(self) -> list[Fault]:
+        """Open whichever bodies are not open yet, and return what stands in the way of the rest."""
+        if len(self.connected) == len(ROLES):
+            return []
+        faults, self.strangers = [], []
+        taken = [camera.port for camera in self.connected.values()]
+        try:
+            ports = [port for port in self._bench.cameras() if port not in taken]
+        except RigError as error:
+            return error.about("cameras")
+        for opened in self._threads.map(self._open, ports):
+            if isinstance(opened, Camera):
+                self._assign(opened)
+            else:
+                faults += opened
+        missing = [self._missing(role) for role in ROLES if role not in self.connected]
+        return [*faults, *missing] if missing else []
+
+    def ask(self, method: str, arguments: Callable[[Role], tuple]) -> tuple[dict[Role, Any], list[Fault]]:
+        """Call every open body at the same time. Returns the answers of those that gave one, and the others' faults."""
+        calls = {
+            role: self._threads.submit(camera.process.call, method, *arguments(role))
+            for role, camera in self.connected.items()
+        }
+        answers, faults = {}, []
+        for role, call in calls.items():
+            try:
+                answers[role] = call.result()
+            except RigError as error:
+                faults += error.about(part_name(role))
+                if isinstance(error, LinkError):
+                    self.drop(role)
+        return answers, faults
+
+    def drop(self, role: Role) -> None:
+        if camera := self.connected.pop(role, None):
+            camera.process.close()
+
+    def close(self) -> None:
+        for role in ROLES:
+            self.drop(role)
+        self._threads.shutdown()
+
+    def _open(self, port: CameraPort) -> Camera | list[Fault]:
+        part = f"{port.model} at {port.path}"
+        if port.path.startswith("usb:") and "Control" not in port.model:  # libgphoto2's name for PC Remote.
+            return [Fault(part, "cannot be controlled in this USB mode", "Set USB Connection to PC Remote")]
+        process = CameraProcess(self._folder, self._limits)
+        try:
+            return Camera(process, port, process.call("open", port))
+        except RigError as error:
+            process.close()
+            return error.about(part)
+
+    def _assign(self, camera: Camera) -> None:
+        for role in ROLES:
+            if role not in self.connected and same_body(self._serials.of(role), camera.serial):
+                self.connected[role] = camera
+                return
+        self.strangers.append(camera.serial)
+        camera.process.close()
+
+    def _missing(self, role: Role) -> Fault:
+        serial = self._serials.of(role)
+        problem = f"{serial} is not connected" if serial else "has no serial number in the configuration"
+        remedy = "Switch it on, set USB Connection to PC Remote, and plug it in"
+        if self.strangers:
+            paste = f"paste its serial number into cameras.{role} (found: {', '.join(sorted(self.strangers))})"
+            remedy = f"{remedy}; or {paste}" if serial else paste[0].upper() + paste[1:]
+        return Fault(part_name(role), problem, remedy)

@@ -1,0 +1,100 @@
+"""Deciding whether the files that followed a release are really its pair."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from capture.cameras import part_name
+from capture.errors import Fault, RigError
+from capture.settings import Download
+from rig.config import ROLES, Role
+from rig.exif import JPEG_SUFFIXES, RAW_SUFFIXES, ExifError, read_exif
+from rig.exposure import Exposure
+from rig.files import sync_folder
+
+FILES_PER_FRAME = 2
+Exposures = Mapping[Role, Exposure]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One camera's half of a pair."""
+
+    serial: str
+    exposure: Exposure
+    jpeg: Download
+    raw: Download
+    taken_at: datetime | None
+
+    def moved(self, stem: Path) -> Self:
+        """Move both files to `stem` plus their suffixes."""
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        jpeg, raw = (
+            replace(file, path=stem.with_name(stem.name + file.path.suffix.upper())) for file in (self.jpeg, self.raw)
+        )
+        for old, new in ((self.jpeg, jpeg), (self.raw, raw)):
+            if new.path.exists():
+                raise FileExistsError(f"{new.path} already exists")
+            old.path.rename(new.path)
+        sync_folder(stem.parent)
+        return replace(self, jpeg=jpeg, raw=raw)
+
+
+@dataclass(frozen=True)
+class Pair:
+    frames: Mapping[Role, Frame]
+    released_at: datetime
+    camera_seconds: float
+    """From the release to the last file's arrival: exposure and transfer."""
+
+    def moved(self, stems: Mapping[Role, Path]) -> Self:
+        return replace(self, frames={role: self.frames[role].moved(stems[role]) for role in ROLES})
+
+
+def checked_frame(role: Role, serial: str, files: list[Download], planned: Exposure) -> Frame:
+    """Raises RigError unless `files` are the JPEG and the ARW of one picture, exposed as planned."""
+
+    def refuse(problem: str, remedy: str) -> RigError:
+        return RigError(Fault(part_name(role), problem, remedy))
+
+    jpegs, raws = ([f for f in files if f.path.suffix.lower() in kind] for kind in (JPEG_SUFFIXES, RAW_SUFFIXES))
+    if not files:
+        raise refuse("did not answer the release", "Check the release cable in its Multi terminal, and its card")
+    if len(files) < FILES_PER_FRAME:
+        raise refuse(f"sent only {files[0].name}", "In PC Remote Settings, set RAW+J PC Save Img to RAW & JPEG")
+    if len(files) > FILES_PER_FRAME or not jpegs or not raws:
+        raise refuse(f"sent {len(files)} files that are not one JPEG and one ARW", "Keep clear of its shutter button")
+    try:
+        jpeg, raw = read_exif(jpegs[0].path), read_exif(raws[0].path)
+    except ExifError as error:
+        raise refuse(f"sent a damaged file: {error}", "Try another USB cable") from error
+    for exposure in (jpeg.exposure, raw.exposure):
+        if exposure != planned:
+            raise refuse(f"shot at {exposure}, not {planned}", "Keep clear of its dials")
+    if jpeg.taken_at != raw.taken_at or Path(jpegs[0].name).stem != Path(raws[0].name).stem:
+        raise refuse("sent a JPEG and an ARW of different pictures", "If it happens again, plug it in afresh")
+    return Frame(serial, planned, jpegs[0], raws[0], jpeg.taken_at)
+
+
+class ClockWatch:
+    """The bodies' clocks keep their offset, so a frame left over from another release shows as a jump in it."""
+
+    def __init__(self) -> None:
+        self._trusted: float | None = None
+        self._doubted: float | None = None
+
+    def check(self, sharp: Frame, blur: Frame) -> None:
+        if not sharp.taken_at or not blur.taken_at:
+            return
+        offset = (blur.taken_at - sharp.taken_at).total_seconds()
+        # Both clocks give whole seconds, and may stamp either end of an exposure.
+        tolerance = 1.5 + float(max(sharp.exposure.shutter, blur.exposure.shutter))
+        # The same jump twice running means that a clock was set.
+        known = [seen for seen in (self._trusted, self._doubted) if seen is not None]
+        if self._trusted is not None and all(abs(offset - seen) > tolerance for seen in known):
+            self._doubted = offset
+            problem = f"the two frames were taken {abs(offset - self._trusted):.0f} s apart"
+            raise RigError(Fault("cameras", problem, "If it happens again, plug both in afresh"))
+        self._trusted, self._doubted = offset, None

@@ -1,0 +1,183 @@
+"""The rig as one device: two cameras and a trigger that give a checked pair, or say why not."""
+
+import shutil
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from capture.bench import Bench, Cue
+from capture.cameras import Cameras, part_name
+from capture.errors import Fault, RigError, disk_fault
+from capture.frames import FILES_PER_FRAME, ClockWatch, Exposures, Pair, checked_frame
+from capture.limits import Limits
+from capture.settings import FIXED, Download, Reading, setting_faults
+from capture.status import CameraStatus
+from capture.trigger import Trigger
+from rig.config import ROLES, RigConfig, Role
+from rig.files import sync_folder
+
+INCOMING = "incoming"
+SET_ASIDE = "set_aside"
+RESERVE_SHOTS = 3
+"""Room that is kept free, so that whatever the cameras hold can always be written."""
+_BYTES_PER_PIXEL = 3  # An uncompressed ARW and its JPEG.
+
+
+class Rig:
+    """Thread-safe. Files land in `folder`/incoming; those that nobody claims go to `folder`/set_aside."""
+
+    def __init__(self, config: RigConfig, bench: Bench, folder: Path, limits: Limits, simulated: bool) -> None:
+        self.config, self.bench, self.folder, self.limits, self.simulated = config, bench, folder, limits, simulated
+        self.trigger = Trigger(config.trigger, bench)
+        self.cameras = Cameras(config.cameras, bench, folder / INCOMING, limits)
+        self.readings: dict[Role, Reading] = {}
+        self.set_aside: list[Path] = []
+        self.setting_changes = 0
+        self.lock = threading.RLock()
+        self._clocks = ClockWatch()
+        self._shot_bytes = len(ROLES) * _BYTES_PER_PIXEL * config.frame.width * config.frame.height
+        self._doubtful = True
+        """Whether a frame of an earlier release may still be on its way."""
+        self._settled = False
+
+    def close(self) -> None:
+        self.trigger.close()
+        self.cameras.close()
+        with suppress(OSError):
+            self._sweep()
+            (self.folder / INCOMING).rmdir()
+
+    def camera_status(self, role: Role) -> CameraStatus:
+        camera, reading = self.cameras.connected.get(role), self.readings.get(role)
+        if not camera or not reading:
+            return CameraStatus(self.config.cameras.of(role), connected=False)
+        battery = reading.values["batterylevel"].removesuffix("%")
+        return CameraStatus(
+            camera.serial,
+            connected=True,
+            battery=int(battery) if battery.isdecimal() else None,
+            shutter=reading.values["shutterspeed"],
+            iso=reading.values["iso"],
+        )
+
+    def shots_left(self) -> int:
+        """How many more pairs the disk holds."""
+        try:
+            return max(0, shutil.disk_usage(self.folder).free // self._shot_bytes - RESERVE_SHOTS)
+        except OSError:
+            return 0
+
+    def prepare(self, exposures: Exposures) -> None:
+        """Connect, empty both cameras, set them and read them back. Raises RigError with every fault at once."""
+        with self._attempt():
+            faults = self._connect()
+            if not self.shots_left():
+                faults.append(Fault("disk", f"has no room for another shot in {self.folder}", "Free some space"))
+            wanted = {role: self._wanted(exposures, role) for role in ROLES}
+            quiet = 0 if self._settled else self.limits.quiet
+            self.readings, failed = self.cameras.ask("prepare", lambda role: (wanted[role], quiet))
+            for role, reading in self.readings.items():
+                self.setting_changes += len(reading.changed)
+                faults += setting_faults(part_name(role), reading.values, wanted[role])
+            if faults or failed:
+                raise RigError(*faults, *failed)
+            self._sweep()
+            self._settled = True
+
+    @contextmanager
+    def release(self, exposures: Exposures, cue: Cue) -> Iterator[Pair]:
+        """One attempt at a pair. Move its files within the block, or they are set aside."""
+        with self._attempt():
+            self.prepare(exposures)
+            self.bench.cue(cue)
+            released_at = datetime.now().astimezone()
+            released = self.trigger.fire()
+            # If a late frame comes first, the true one follows it: after a fault, wait and see.
+            quiet = self.limits.quiet if self._doubtful else 0
+            files, faults = self.cameras.ask(
+                "collect", lambda role: (FILES_PER_FRAME, float(exposures[role].shutter), quiet)
+            )
+            pair = self._checked_pair(files, faults, exposures, released_at, released)
+            self._doubtful = False
+            self._shot_bytes = sum(file.size for role in ROLES for file in files[role])
+            yield pair
+            self._sweep()
+
+    def take_loose_pair(self, stems: Mapping[Role, Path], exposures: Exposures, cue: Cue | None = None) -> Pair:
+        """A pair outside the scenes, tried until it works. Each role's files go to its stem plus .JPG and .ARW."""
+        failures = 0
+        while True:
+            try:
+                with self.release(exposures, cue or Cue()) as pair:
+                    return pair.moved(stems)
+            except RigError:
+                failures += 1
+                if failures >= self.limits.attempts:
+                    raise
+                time.sleep(self.limits.pause_after(failures))
+
+    def _connect(self) -> list[Fault]:
+        faults: list[Fault] = []
+        try:
+            if self.trigger.connect():  # First, because opening it may fire the cameras.
+                self._unsettle()
+        except RigError as error:
+            faults += error.faults
+        return faults + self.cameras.connect()
+
+    def _wanted(self, exposures: Exposures, role: Role) -> dict[str, str]:
+        return FIXED | {
+            "whitebalance": self.config.exposure.white_balance,
+            "iso": str(exposures[role].iso),
+            "shutterspeed": str(exposures[role].shutter),
+        }
+
+    def _checked_pair(
+        self, files: dict[Role, list[Download]], faults: list[Fault], exposures: Exposures, at: datetime, since: float
+    ) -> Pair:
+        frames = {}
+        for role, downloads in files.items():
+            try:
+                frames[role] = checked_frame(role, self.cameras.connected[role].serial, downloads, exposures[role])
+            except RigError as error:
+                faults = [*faults, *error.faults]
+                if not downloads:  # Some bodies stop announcing files until they are opened again.
+                    self.cameras.drop(role)
+        if faults:
+            raise RigError(*faults)
+        self._clocks.check(frames["sharp"], frames["blur"])
+        return Pair(frames, at, max(file.arrived for role in ROLES for file in files[role]) - since)
+
+    @contextmanager
+    def _attempt(self) -> Iterator[None]:
+        with self.lock:
+            try:
+                yield
+            except (RigError, OSError) as error:
+                self._unsettle()
+                with suppress(OSError):
+                    self._sweep()
+                if isinstance(error, OSError):
+                    raise RigError(disk_fault(error)) from error
+                raise
+
+    def _unsettle(self) -> None:
+        self._doubtful, self._settled = True, False
+
+    def _sweep(self) -> None:
+        # A hidden file is still being written, by the camera process of a controller that was killed.
+        self.set_aside += set_aside(self.folder, sorted((self.folder / INCOMING).glob("[!.]*")))
+
+
+def set_aside(folder: Path, files: list[Path], prefix: str = "") -> list[Path]:
+    """Move `files`, which belong to no shot, to where nothing pairs or overwrites them."""
+    moved = []
+    for file in files:
+        (folder / SET_ASIDE).mkdir(exist_ok=True)
+        moved.append(file.rename(folder / SET_ASIDE / f"{prefix}{file.name}"))
+    if moved:
+        sync_folder(folder / SET_ASIDE)
+    return moved

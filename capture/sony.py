@@ -1,0 +1,205 @@
+"""One Sony A7R III through libgphoto2. It runs in a process of its own; see camera_process.py."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import gphoto2 as gp
+
+from capture.errors import Fault, LinkError, RigError, disk_fault
+from capture.limits import Limits
+from capture.settings import DIALS, WIDGETS, CameraPort, Download, Reading
+from rig.files import write_atomically
+
+POLL_SECONDS = 0.01
+SET_ATTEMPTS = 3
+BUSY_ATTEMPTS = 20
+FILES_IN_MEMORY = "d215"
+
+_RECONNECT = "Check its cable and battery. If that does not help, switch it off and on"
+_FREE_IT = (
+    "Close photo importers, and make the desktop let go of it: "
+    "`gio mount -s gphoto2` on Linux, `killall ptpcamerad` on macOS"
+)
+
+
+def link_fault(code: int, port: CameraPort) -> Fault:
+    """libgphoto2 reports a missing permission as a plain I/O error, so the device node is looked at too."""
+    node = Path("/dev/bus/usb", *port.path.removeprefix("usb:").split(","))
+    if node.exists() and not os.access(node, os.R_OK | os.W_OK):
+        remedy = "Install libgphoto2's udev rules, join the group plugdev, and plug the camera in again"
+        return Fault("", f"no permission to use {node}", remedy)
+    if code == gp.GP_ERROR_IO_USB_CLAIM:
+        return Fault("", "is held by another program", _FREE_IT)
+    return Fault("", f"does not answer ({gp.gp_result_as_string(code)})", _RECONNECT)
+
+
+def shutter_choice(seconds: Fraction) -> str:
+    """The library's own spelling, which counts tenths from 0.4 s up. It takes any other for a different speed."""
+    in_tenths = seconds >= Fraction(4, 10) and seconds.denominator > 1
+    return f"{seconds * 10}/10" if in_tenths else str(seconds)
+
+
+class SonyDriver:
+    """Any poll of the camera may hand over a file. Each is written to `folder` and synced at once."""
+
+    def __init__(self, folder: Path, limits: Limits, abandoned: Callable[[], bool]) -> None:
+        self._folder, self._limits, self._abandoned = folder, limits, abandoned
+        self._camera: Any = None
+        self._port = CameraPort("", "")
+        self._serial = ""
+        self._unsaved: list[tuple[str, bytes]] = []
+
+    def detect(self) -> list[CameraPort]:
+        with self._link():
+            return [CameraPort(model, path) for model, path in gp.Camera.autodetect() if path.startswith("usb:")]
+
+    def open(self, port: CameraPort) -> str:
+        """Connect, and return the body's serial number. Nothing is downloaded yet: the body may not be ours."""
+        self._port = port
+        with self._link():
+            ports, models, camera = gp.PortInfoList(), gp.CameraAbilitiesList(), gp.Camera()
+            ports.load()
+            models.load()
+            camera.set_abilities(models[models.lookup_model(port.model)])
+            camera.set_port_info(ports[ports.lookup_path(port.path)])
+            camera.init()
+            self._camera = camera
+            self._serial = self._read("serialnumber").lstrip("0")
+        return self._serial
+
+    def close(self) -> None:
+        with suppress(RigError):
+            self._save()
+        if self._camera:
+            with suppress(gp.GPhoto2Error):
+                self._camera.exit()
+        self._camera = None
+
+    def prepare(self, wanted: Mapping[str, str], quiet: float) -> Reading:
+        """Empty the camera, change whatever differs from `wanted`, and read everything back."""
+        with self._link():
+            self._fetch(count=0, silence=0, quiet=quiet)
+            before = self._read_all()
+            changed = {name: before[name] for name, value in wanted.items() if before[name] != value}
+            if any(name in changed for name in DIALS):  # Outside M the body keeps the exposure to itself.
+                changed = {name: was for name, was in changed.items() if name not in (*DIALS, "iso", "shutterspeed")}
+            if not changed:
+                return Reading(before, {})
+            for name in changed:
+                self._set(name, wanted[name])
+            self._fetch(count=0, silence=0, quiet=0)
+            return Reading(self._read_all(), changed)
+
+    def collect(self, count: int, exposure: float, quiet: float) -> list[Download]:
+        """All that the camera has after a release: `count` files, unless something went wrong."""
+        with self._link():
+            return self._fetch(count, exposure + self._limits.silence, quiet)
+
+    def _fetch(self, count: int, silence: float, quiet: float) -> list[Download]:
+        """Download until the camera has stayed empty for `quiet` s, or for `silence` s if files are still owed."""
+        self._save()
+        files: list[Download] = []
+        last_sign = time.monotonic()
+        deadline = last_sign + silence + quiet + self._limits.transfer
+        while (now := time.monotonic()) < deadline:
+            arrived = self._poll()
+            files += arrived
+            if arrived or float(self._read(FILES_IN_MEMORY) or 0):
+                last_sign = time.monotonic()
+            elif now - last_sign >= (silence if len(files) < count else quiet):
+                return files
+            if not arrived:
+                time.sleep(POLL_SECONDS)
+        raise LinkError(Fault("", f"is still busy after {self._limits.transfer:g} s", _RECONNECT))
+
+    def _poll(self) -> list[Download]:
+        """Take the camera's events up to its next file. This also refreshes the library's cache of settings."""
+        while not self._abandoned():
+            kind, found = self._when_free(self._camera.wait_for_event, 0)
+            if kind == gp.GP_EVENT_TIMEOUT:
+                return []
+            if kind == gp.GP_EVENT_FILE_ADDED:
+                # The data is a view into `file`, which must outlive the copy.
+                file = self._camera.file_get(found.folder, found.name, gp.GP_FILE_TYPE_NORMAL)
+                self._unsaved.append((found.name, bytes(file.get_data_and_size())))
+                saved = self._save()
+                self._camera.file_delete(found.folder, found.name)  # Only drops the library's cached copy.
+                return saved
+        raise SystemExit
+
+    def _save(self) -> list[Download]:
+        """A file that a full disk refuses stays in memory, and no other is downloaded until it is written."""
+        saved = []
+        while self._unsaved:
+            arrived, (name, data) = time.monotonic(), self._unsaved[0]
+            name = re.sub(r"[^A-Za-z0-9._-]", "_", name.removeprefix("capt_"))
+            path = self._folder / f"{datetime.now():%Y%m%d-%H%M%S-%f}_{self._serial[-7:]}_{name}"
+            try:
+                self._folder.mkdir(exist_ok=True)
+                write_atomically(path, data)
+            except OSError as error:
+                raise RigError(disk_fault(error)) from error
+            del self._unsaved[0]
+            saved.append(Download(path, name, len(data), hashlib.sha256(data).hexdigest(), arrived))
+        return saved
+
+    def _set(self, name: str, value: str) -> None:
+        """The library reports success whatever the body did, and a step may land seconds late. So trust only reads."""
+        for attempt in range(SET_ATTEMPTS):
+            try:
+                widget = self._camera.get_single_config(name)
+                widget.set_value(shutter_choice(Fraction(value)) if name == "shutterspeed" else value)
+                self._when_free(self._camera.set_single_config, name, widget)
+            except gp.GPhoto2Error:
+                self._poll()  # A dead link raises here. Otherwise the body refused, and the reading will show it.
+                return
+            # An earlier request may still be on its way, so after a retry the value must also stay.
+            deadline = time.monotonic() + self._limits.settle
+            while True:
+                self._poll()
+                landed, waited = self._read(name) == value, time.monotonic() > deadline
+                if landed and (waited or not attempt):
+                    return
+                if waited:
+                    break
+                time.sleep(POLL_SECONDS)
+
+    def _read_all(self) -> dict[str, str]:
+        return {name: self._read(name) for name in WIDGETS}
+
+    def _read(self, name: str) -> str:
+        # Never read f-number: with a manual lens it has no value, which crashes python-gphoto2 2.6.4.
+        try:
+            value = str(self._when_free(self._camera.get_single_config, name).get_value())
+        except gp.GPhoto2Error as error:
+            if error.code != gp.GP_ERROR_BAD_PARAMETERS or name == FILES_IN_MEMORY:
+                raise
+            return "unknown"
+        with suppress(ValueError, ZeroDivisionError):
+            return str(Fraction(value)) if name == "shutterspeed" else value
+        return value
+
+    def _when_free(self, call: Callable[..., Any], *arguments: object) -> Any:
+        for _ in range(BUSY_ATTEMPTS):
+            try:
+                return call(*arguments)
+            except gp.GPhoto2Error as error:
+                if error.code != gp.GP_ERROR_CAMERA_BUSY:
+                    raise
+                time.sleep(10 * POLL_SECONDS)
+        return call(*arguments)
+
+    @contextmanager
+    def _link(self) -> Iterator[None]:
+        try:
+            yield
+        except gp.GPhoto2Error as error:
+            raise LinkError(link_fault(error.code, self._port)) from error

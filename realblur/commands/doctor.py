@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from realblur.terminal import ConfigOption, JsonOption, MockOption, announce_config, print_result
+
+
+def doctor(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[FOLDER]", exists=True, file_okay=False, help="On the disk to shoot to.")
+    ] = Path(),
+    mock: MockOption = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the cameras, the trigger, the settings and the disk. Fires the cameras once."""
+    from realblur.examination import describe, examine
+
+    report = examine(announce_config(config, folder), folder, mock)
+    print_result(as_json, report, describe(report))
+    if not report["ok"]:
+        raise typer.Exit(1)
