@@ -9,17 +9,19 @@ from typing import Literal
 from capture.bench import Cue
 from capture.cameras import part_name, same_body
 from capture.errors import Fault, RigError
-from capture.frames import Exposures
+from capture.frames import ClockWatch, Exposures
 from capture.hardware import Rig
-from capture.metering import nearest_usable_iso
+from capture.metering import USUAL_ISO, nearest_usable_iso
 from capture.settings import FIXED, SETTINGS, Reading
 from rig.config import ROLES, RigConfig, Role
 from rig.exposure import Exposure
 
 LOW_BATTERY = 20
 APS_C_WIDTH = 5168
-USUAL_ISO = 6400
-_TRIES = 2
+_CALIBRATE = "Run `realblur calibrate`"
+# One missed release is no fault of the rig's, so there are two tries. Each has a speed that no other shot has:
+# a frame left over cannot pass for the test, and on a copied card the test is not taken for a reference pair.
+_TEST_SHUTTERS = (Fraction(1, 250), Fraction(1, 320), Fraction(1, 400))
 
 
 @dataclass(frozen=True)
@@ -30,32 +32,34 @@ class Finding:
     remedy: str = ""
 
 
-def calibration_faults(config: RigConfig) -> list[Fault]:
-    """A calibration holds for the bodies that it was made with, in the same roles, and for no others."""
+def calibration_misfit(config: RigConfig) -> str:
+    """A calibration holds for the bodies that it was made with, in the same roles. Empty if those are ours."""
     made_for, ours = config.calibration.made_for, config.cameras
     if all(same_body(made_for.of(r), ours.of(r)) or same_body(ours.of(r), made_for.of(r)) for r in ROLES):
-        return []
+        return ""
     whose = f"sharp {made_for.sharp} and blur {made_for.blur}" if made_for.sharp else "the paper's own rig"
-    return [Fault("calibration", f"was made for {whose}, not for these cameras", "Run `realblur calibrate`")]
+    return f"was made for {whose}, not for these cameras"
 
 
-def check_rig(rig: Rig, stems: Mapping[Role, Path]) -> list[Finding]:
+def check_rig(rig: Rig, stems: Mapping[Role, Path], needs_calibration: bool = False) -> list[Finding]:
     """Everything that can be checked from here. The test release is saved at `stems`."""
-    # Faster than the plan's speed, so that on a copied card the test is not taken for a reference pair.
-    shutter = Fraction(1, 250 if rig.config.exposure.sharp_shutter != Fraction(1, 250) else 500)
-    exposures = dict.fromkeys(ROLES, Exposure(shutter=shutter, iso=nearest_usable_iso(rig.config, USUAL_ISO)))
+    iso = nearest_usable_iso(rig.config, USUAL_ISO)
+    shutters = [shutter for shutter in _TEST_SHUTTERS if shutter != rig.config.exposure.sharp_shutter][:2]
     with rig.lock:
         mended: list[Finding] = []
-        for _ in range(_TRIES):  # One missed release is no fault of the rig's.
-            faults = _test_release(rig, exposures, stems, mended)
+        for shutter in shutters:
+            rig.clocks = ClockWatch()  # The test release measures the offset afresh.
+            faults = _test_release(rig, dict.fromkeys(ROLES, Exposure(shutter=shutter, iso=iso)), stems, mended)
             if not faults:
                 break
         findings = [*(finding for role in ROLES for finding in _camera_findings(rig, role)), *mended, *_disk(rig)]
     if not faults:
         findings.append(Finding("ok", "trigger", f"both cameras answered a release through {rig.trigger.path}"))
-    if not rig.simulated:
-        faults += calibration_faults(rig.config)
-    return findings + [Finding("fault", fault.part, fault.problem, fault.remedy) for fault in faults]
+    findings += [Finding("fault", fault.part, fault.problem, fault.remedy) for fault in faults]
+    if not rig.simulated and (misfit := calibration_misfit(rig.config)):
+        text = f"{misfit}, so capture refuses it"
+        findings.append(Finding("fault" if needs_calibration else "warning", "calibration", text, _CALIBRATE))
+    return findings
 
 
 def _test_release(rig: Rig, exposures: Exposures, stems: Mapping[Role, Path], mended: list[Finding]) -> list[Fault]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from capture.bench import Cue
-from capture.checks import USUAL_ISO, check_rig
+from capture.checks import check_rig
 from capture.commands import Commands, Iso
-from capture.errors import Fault, RigError
+from capture.errors import ClockError, Fault, RigError
 from capture.frames import Exposures, Pair
 from capture.hardware import SET_ASIDE, Rig
-from capture.metering import MAX_TEST_SHOTS, mean_level, meter, nearest_usable_iso
+from capture.metering import MAX_TEST_SHOTS, USUAL_ISO, mean_level, meter, nearest_usable_iso
 from capture.scene import Scene
 from capture.session import Session
 from capture.status import Notice, NoVerdicts, Operator, Phase, Status, Step, Verdicts
@@ -67,7 +67,7 @@ class Controller(Commands):
         self._operator, self._verdicts = operator, verdicts or NoVerdicts()
         self._test_iso = nearest_usable_iso(session.config, USUAL_ISO)
         self._scene = self._enter(max(session.scenes(), default=1))
-        self._checked = False
+        self._checked = self._worked = False
         self._failures = 0
         self._told_aside = 0
         self._ingest_is_slow = False
@@ -164,14 +164,14 @@ class Controller(Commands):
 
     def _check(self) -> None:
         self._show("checking", prompt="Checking the rig.")
-        findings = check_rig(self.rig, self.session.test_stems())
+        findings = check_rig(self.rig, self.session.test_stems(), needs_calibration=True)
         for finding in findings:
             if finding.state in ("mended", "warning"):
                 text = f"{finding.part}: {finding.text}." + (f" {finding.remedy}." if finding.remedy else "")
                 self._tell("info" if finding.state == "mended" else "warning", text)
         if faults := [Fault(f.part, f.text, f.remedy) for f in findings if f.state == "fault"]:
             raise RigError(*faults)
-        self._checked, self._failures = True, 0
+        self._checked = self._worked = True
         self._show("checking", faults=())
 
     def _wait_for_verdict(self, scene: Scene) -> bool:
@@ -230,10 +230,11 @@ class Controller(Commands):
                 self._meter(pair.moved(self.session.test_stems()))
             else:
                 state.shots.append(self.session.add(state.number, number, step, pair))
-                state.redo_reference = False
-                self.own_seconds.append(time.monotonic() - began - self._idle - pair.camera_seconds)
-                self._tell("shot", f"{scene_name(state.number)} shot {number}: {step} pair saved.")
         self._failures = 0
+        if step != "meter":
+            state.redo_reference = False
+            self.own_seconds.append(time.monotonic() - began - self._idle - pair.camera_seconds)
+            self._tell("shot", f"{scene_name(state.number)} shot {number}: {step} pair saved.")
 
     def _meter(self, pair: Pair) -> None:
         state, config, frame = self._scene, self.session.config, pair.frames["blur"]
@@ -249,12 +250,14 @@ class Controller(Commands):
     def _recover(self, error: RigError) -> None:
         self._failures += 1
         self.faults_met += error.faults
+        if isinstance(error, ClockError):
+            self._checked = False
         # The first checks have had their second try, and what they find needs a hand.
-        lasting = self._failures >= self.rig.limits.attempts or not self._checked
+        lasting = self._failures >= self.rig.limits.attempts or not self._worked
         if lasting and not self.plan.attended:
             raise error
         for fault in error.faults:
-            if fault not in self.status.faults:
+            if lasting or fault not in self.status.faults:
                 self._tell("fault", str(fault))
         self._show("preparing", prompt="Recovering.", faults=error.faults)
         if lasting:

@@ -35,6 +35,10 @@ class LinkError(RigError):
     """A camera cannot be reached, and must be found and opened again."""
 
 
+class ClockError(RigError):
+    """The offset between the bodies' clocks has jumped."""
+
+
 class SessionError(RealBlurError):
     """A folder cannot be used as this session."""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from capture.cameras import part_name
-from capture.errors import Fault, RigError
+from capture.errors import ClockError, Fault, RigError
 from capture.settings import Download
 from rig.config import ROLES, Role
 from rig.exif import JPEG_SUFFIXES, RAW_SUFFIXES, ExifError, read_exif
@@ -82,8 +82,7 @@ class ClockWatch:
     """The bodies' clocks keep their offset, so a frame left over from another release shows as a jump in it."""
 
     def __init__(self) -> None:
-        self._trusted: float | None = None
-        self._doubted: float | None = None
+        self._offset: float | None = None
 
     def check(self, sharp: Frame, blur: Frame) -> None:
         if not sharp.taken_at or not blur.taken_at:
@@ -91,10 +90,7 @@ class ClockWatch:
         offset = (blur.taken_at - sharp.taken_at).total_seconds()
         # Both clocks give whole seconds, and may stamp either end of an exposure.
         tolerance = 1.5 + float(max(sharp.exposure.shutter, blur.exposure.shutter))
-        # The same jump twice running means that a clock was set.
-        known = [seen for seen in (self._trusted, self._doubted) if seen is not None]
-        if self._trusted is not None and all(abs(offset - seen) > tolerance for seen in known):
-            self._doubted = offset
-            problem = f"the two frames were taken {abs(offset - self._trusted):.0f} s apart"
-            raise RigError(Fault("cameras", problem, "If it happens again, plug both in afresh"))
-        self._trusted, self._doubted = offset, None
+        if self._offset is not None and abs(offset - self._offset) > tolerance:
+            problem = f"the two frames were taken {abs(offset - self._offset):.0f} s apart, or a clock was set"
+            raise ClockError(Fault("cameras", problem, "If it happens again, plug both in afresh"))
+        self._offset = offset

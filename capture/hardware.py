@@ -37,7 +37,7 @@ class Rig:
         self.set_aside: list[Path] = []
         self.setting_changes = 0
         self.lock = threading.RLock()
-        self._clocks = ClockWatch()
+        self.clocks = ClockWatch()
         self._shot_bytes = len(ROLES) * _BYTES_PER_PIXEL * config.frame.width * config.frame.height
         self._doubtful = True
         """Whether a frame of an earlier release may still be on its way."""
@@ -148,7 +148,7 @@ class Rig:
                     self.cameras.drop(role)
         if faults:
             raise RigError(*faults)
-        self._clocks.check(frames["sharp"], frames["blur"])
+        self.clocks.check(frames["sharp"], frames["blur"])
         return Pair(frames, at, max(file.arrived for role in ROLES for file in files[role]) - since)
 
     @contextmanager

@@ -9,6 +9,8 @@ from PIL import Image, ImageStat
 from rig.config import RigConfig
 
 MAX_TEST_SHOTS = 3
+USUAL_ISO = 6400
+"""Most of the paper's scenes have it, so the search starts here."""
 TARGET_LEVEL = 0.25
 """The mean JPEG level of a well exposed night scene, from 0 to 1. Lamps hardly move it, as they clip."""
 _GAMMA = 2.2

@@ -55,6 +55,8 @@ class Session:
     def add(self, scene: int, number: int, kind: Kind, pair: Pair) -> Manifest:
         """Move a pair into its scene. The manifest comes last: without it the files are no pair."""
         folder = self.scene_folder(scene)
+        if manifest_path(folder, number).exists():  # An earlier attempt failed only after its last step.
+            return _read(Manifest, manifest_path(folder, number))
         self._set_aside_unfinished(scene, number)
         pair = pair.moved(
             {r: folder / ROLE_FOLDERS[r] / f"{number:04}_{Path(pair.frames[r].jpeg.name).stem}" for r in ROLES}

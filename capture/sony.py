@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -16,12 +18,13 @@ import gphoto2 as gp
 from capture.errors import Fault, LinkError, RigError, disk_fault
 from capture.limits import Limits
 from capture.settings import DIALS, WIDGETS, CameraPort, Download, Reading
-from rig.files import write_atomically
+from rig.files import sync_folder, write_atomically
 
 POLL_SECONDS = 0.01
 SET_ATTEMPTS = 3
 BUSY_ATTEMPTS = 20
 FILES_IN_MEMORY = "d215"
+USB_NODES = Path("/dev/bus/usb")
 
 _RECONNECT = "Check its cable and battery. If that does not help, switch it off and on"
 _FREE_IT = (
@@ -32,7 +35,7 @@ _FREE_IT = (
 
 def link_fault(code: int, port: CameraPort) -> Fault:
     """libgphoto2 reports a missing permission as a plain I/O error, so the device node is looked at too."""
-    node = Path("/dev/bus/usb", *port.path.removeprefix("usb:").split(","))
+    node = USB_NODES.joinpath(*port.path.removeprefix("usb:").split(","))
     if node.exists() and not os.access(node, os.R_OK | os.W_OK):
         remedy = "Install libgphoto2's udev rules, join the group plugdev, and plug the camera in again"
         return Fault("", f"no permission to use {node}", remedy)
@@ -76,8 +79,11 @@ class SonyDriver:
         return self._serial
 
     def close(self) -> None:
-        with suppress(RigError):
+        try:
             self._save()
+        except RigError:
+            self._folder = Path(tempfile.mkdtemp(prefix="realblur-rescued-"))
+            print(f"The session's disk refused a picture, which is now in {self._save()[0].path}", file=sys.stderr)
         if self._camera:
             with suppress(gp.GPhoto2Error):
                 self._camera.exit()
@@ -143,7 +149,9 @@ class SonyDriver:
             name = re.sub(r"[^A-Za-z0-9._-]", "_", name.removeprefix("capt_"))
             path = self._folder / f"{datetime.now():%Y%m%d-%H%M%S-%f}_{self._serial[-7:]}_{name}"
             try:
-                self._folder.mkdir(exist_ok=True)
+                if not self._folder.exists():
+                    self._folder.mkdir(exist_ok=True)
+                    sync_folder(self._folder.parent)
                 write_atomically(path, data)
             except OSError as error:
                 raise RigError(disk_fault(error)) from error

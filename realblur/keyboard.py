@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from capture.controller import Controller
+from capture.metering import USUAL_ISO, nearest_usable_iso
 from capture.status import Notice, Status
 from realblur.terminal import say
 
@@ -46,8 +47,9 @@ def _describe(status: Status) -> str:
 
 
 def _step_iso(controller: Controller, steps: int) -> None:
-    isos, current = controller.session.config.exposure.usable_isos, controller.status.iso
-    place = isos.index(current) + steps if current in isos else 0
+    config = controller.session.config
+    isos = config.exposure.usable_isos
+    place = isos.index(nearest_usable_iso(config, controller.status.iso or USUAL_ISO)) + steps
     controller.set_iso(isos[max(0, min(len(isos) - 1, place))])
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from capture.controller import Controller, Plan
+from capture.errors import RigError
 from capture.scene import Scene
 from capture.status import NoVerdicts
 from realblur.alongside import RecordedVerdicts
@@ -23,6 +24,8 @@ def shoot(folder: Path, config: RigConfig, plan: Plan, mock: bool, dataset: Path
         keys_control(controller) if plan.attended else nullcontext(),
     ):
         controller.run()
+        if controller.paused and controller.status.faults:  # The operator gave up on it.
+            raise RigError(*controller.status.faults)
     own = controller.own_seconds
     return {
         "session": folder,

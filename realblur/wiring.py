@@ -33,8 +33,9 @@ def open_rig(
 
             bench = bench or stack.enter_context(closing(SimulatedBench(config, clock=_clock_after(folder, config))))
             limits = limits or LIMITS
-            for port in bench.serial_ports():
-                config = config.model_copy(update={"trigger": config.trigger.model_copy(update={"port": port.path})})
+            # Never the configured port, which may be a real trigger.
+            port = next((port.path for port in bench.serial_ports()), str(folder / "unplugged-trigger"))
+            config = config.model_copy(update={"trigger": config.trigger.model_copy(update={"port": port})})
         folder.mkdir(parents=True, exist_ok=True)
         yield stack.enter_context(closing(Rig(config, bench or UsbBench(), folder, limits or Limits(), mock)))
 

@@ -23,7 +23,6 @@ from rig.shot import ROLE_FOLDERS
 SERIALS = Serials(sharp="3285313009000001", blur="3285313009000002")
 LIMITS = Limits(silence=2, quiet=0.1, settle=1, pause=0.1, interval=(0, 0), relocate=0)
 """The simulated bodies show a release at once, and their operator needs no time."""
-CLOCK_OFFSETS: dict[Role, timedelta] = {"sharp": timedelta(), "blur": timedelta(seconds=-83.4)}
 _SHOT_SECONDS = (4.0, 11.0)
 _WALK_SECONDS = (60.0, 200.0)
 
@@ -45,6 +44,7 @@ class SimulatedBench:
             role: Body(role, SERIALS.of(role), self.studio.photograph, cards and cards / ROLE_FOLDERS[role])
             for role in ROLES
         }
+        self.clock_offsets: dict[Role, float] = {"sharp": 0, "blur": -83.4}
         self.releases = 0
         self._take = take_for(self.config, Cue())
         self._clock = clock or datetime.now()
@@ -81,7 +81,7 @@ class SimulatedBench:
             self.releases += 1
             self._clock += timedelta(seconds=self._random.uniform(*_SHOT_SECONDS))
             for role in roles:
-                clock = (self._clock + CLOCK_OFFSETS[role]).replace(microsecond=0)
+                clock = (self._clock + timedelta(seconds=self.clock_offsets[role])).replace(microsecond=0)
                 self.bodies[role].release(self.releases, self._take, clock)
 
     def ledger(self) -> dict[str, Entry]:

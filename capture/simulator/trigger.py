@@ -3,9 +3,11 @@
 import os
 import re
 import select
+import tempfile
 import threading
 import tty
 from collections.abc import Callable
+from pathlib import Path
 
 from capture.simulator import protocol_lines  # noqa: F401  Teaches pyserial the lines:// scheme.
 from rig.trigger_config import TriggerConfig
@@ -18,24 +20,31 @@ class TriggerDevice:
         self._config, self._half_press, self._release = config, half_press, release
         self.focus = self.shutter = False
         self.path: str | None = None
+        self.pulses_on_open = False
+        """Whether to fire once when it next hears from the host, as lines that twitch on opening do."""
         self._outputs: set[bytes] = set()
         self._unplugged = threading.Event()
         self._thread: threading.Thread | None = None
         self.plug_in()
 
     def plug_in(self) -> None:
+        """Always on a new port."""
         if self.path:
             return
         ours, theirs = os.openpty()
         tty.setraw(theirs)
-        has_lines = self._config.kind == "rts_dtr"
-        self.path = ("lines://" if has_lines else "") + os.ttyname(theirs)
+        # By a name of our own, since the terminal's number goes to another program after an unplug.
+        self._folder = tempfile.TemporaryDirectory(prefix="realblur-trigger-")
+        node = Path(self._folder.name, "ttyUSB")
+        node.symlink_to(os.ttyname(theirs))
+        self.path = f"lines://{node}" if self._config.kind == "rts_dtr" else str(node)
         self._unplugged.clear()
         self._thread = threading.Thread(target=self._listen, args=(ours, theirs), daemon=True)
         self._thread.start()
 
     def unplug(self) -> None:
         self.path = None
+        self._folder.cleanup()
         self._unplugged.set()
         if self._thread:
             self._thread.join()
@@ -45,6 +54,9 @@ class TriggerDevice:
         heard = b""
         while not self._unplugged.is_set():
             if select.select([ours], [], [], 0.05)[0]:
+                if self.pulses_on_open:
+                    self.pulses_on_open = False
+                    self._release()
                 for byte in os.read(ours, 256):
                     heard += bytes([byte])
                     if (answer := self._understand(heard)) is not None:

@@ -1,0 +1,153 @@
+"""Each fault of the field, beneath the real drivers: the scene is finished, no pair is wrong, no file is lost."""
+
+import os
+import resource
+import shutil
+import signal
+import sys
+from dataclasses import replace
+
+import pytest
+
+from capture.errors import RigError
+from capture.simulator import properties
+from capture.simulator.audit import digest
+from capture.simulator.faults import FAULTS
+from tests.capture.rigs import QUICK, kinds, running, unattended, wait_until
+
+COMPLETE = ["reference", "blur", "blur"]
+
+# The fault, and what the operator is told. None: the driver deals with it, and no shot is repeated.
+AT_A_SHOT = {
+    "missed_release": "blur camera: did not answer the release",
+    "late_frame": "sent 4 files",
+    "late_file": "sent only DSC",
+    "missing_file": "sent only DSC",
+    "damaged_file": "sent a damaged file",
+    "knock_at_release": "shot at 2/5 s, ISO 160, not 1/2 s, ISO 160",
+    "stalled_call": "blur camera: does not answer",
+    "broken_download": "blur camera: does not answer",
+    "stale_frame": "Files that belong to no shot",
+    "clock_set": "or a clock was set",
+    "mode_dial": "mode dial is P, not M",
+    "unplugged_camera": "blur camera: does not answer",
+    "jammed_camera": "switch it off and on",
+    "unplugged_trigger": "trigger: is unplugged",
+    "raw_first": None,
+    "repeated_name": None,
+    "busy": None,
+    "knocked_dial": None,
+}
+AT_A_SETTING = ["late_setting", "wrong_setting", "ignored_setting", "slow_setting", "placeholders"]
+
+
+def inject(stage, fault, role="blur"):
+    if mend := FAULTS[fault](stage.bench, role):
+        stage.script.when(lambda status: status.faults, mend)
+
+
+def test_every_fault_of_the_simulator_is_tested():
+    assert {*AT_A_SHOT, *AT_A_SETTING} == set(FAULTS)
+
+
+@pytest.mark.parametrize("fault", [fault for fault, words in AT_A_SHOT.items() if words])
+def test_a_fault_is_named_and_the_pair_is_shot_again(stage, fault):
+    stage.script.before_shot(2, lambda: inject(stage, fault))
+    controller = stage.shoot()
+    assert kinds(controller) == COMPLETE
+    assert stage.script.heard(AT_A_SHOT[fault])
+    stage.assert_sound(controller)
+
+
+def test_harmless_oddities_cost_no_release(stage):
+    for fault in (fault for fault, words in AT_A_SHOT.items() if not words):
+        stage.script.before_shot(2, lambda fault=fault: inject(stage, fault))
+    stage.script.before_shot(3, lambda: inject(stage, "repeated_name"))
+    controller = stage.shoot(limits=replace(QUICK, silence=30))
+    assert kinds(controller) == COMPLETE
+    assert stage.bench.releases == 4 and not stage.bench.bodies["blur"].quirks
+    stage.assert_sound(controller)
+
+
+@pytest.mark.parametrize("faults", [["late_setting"], ["ignored_setting", "wrong_setting", "slow_setting"]], ids=str)
+def test_a_setting_that_lands_late_or_wrong_never_reaches_a_pair(stage, faults):
+    for fault in ("placeholders", *faults):
+        inject(stage, fault)
+    controller = stage.shoot()
+    assert not stage.bench.bodies["blur"].quirks
+    assert [str(shot.blur.exposure) for shot in controller.session.shots(1)][1:] == ["1/2 s, ISO 160"] * 2
+    stage.assert_sound(controller)
+
+
+def test_a_late_frame_in_place_of_a_missed_one_is_caught_by_the_clocks(stage):
+    """One JPEG and one ARW arrive from each body, exposed as planned, and yet they are no pair."""
+    stage.script.before_shot(2, lambda: inject(stage, "late_frame"))
+    stage.script.when(lambda status: status.faults, lambda: inject(stage, "missed_release"))
+    controller = stage.shoot()
+    assert stage.script.heard("s apart")
+    assert kinds(controller) == COMPLETE
+    stage.assert_sound(controller)
+
+
+def test_frames_found_in_the_cameras_at_the_start_are_set_aside(stage):
+    stage.bench.release()
+    stage.bench.release(("sharp",))
+    controller = stage.shoot()
+    stale = {sha256 for sha256, entry in stage.bench.ledger().items() if entry.release <= 2}
+    assert len(stale) == 6 and stale <= {digest(path) for path in (stage.folder / "set_aside").iterdir()}
+    stage.assert_sound(controller)
+
+
+@pytest.mark.parametrize(("number", "words"), [(signal.SIGKILL, "crashed"), (signal.SIGSTOP, "stalled for 3 s")])
+def test_a_camera_process_that_dies_or_hangs_is_replaced(stage, number, words):
+    with stage.open(unattended(), replace(QUICK, call=3 if number == signal.SIGSTOP else 60)) as controller:
+        stage.script.before_shot(2, lambda: os.kill(controller.rig.cameras.connected["sharp"].process.pid, number))
+        controller.run()
+    assert stage.script.heard(words)
+    assert kinds(controller) == COMPLETE
+    stage.assert_sound(controller)
+
+
+def test_a_full_disk_stops_the_release_until_there_is_room(stage, monkeypatch):
+    full = shutil.disk_usage(".")._replace(free=1000)
+    stage.script.before_shot(2, lambda: monkeypatch.setattr(shutil, "disk_usage", lambda _: full))
+    stage.script.when(lambda status: status.faults, monkeypatch.undo)
+    controller = stage.shoot(limits=replace(QUICK, silence=30))
+    assert stage.script.heard("no room for another shot")
+    assert kinds(controller) == COMPLETE and stage.bench.releases == 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_download_that_the_disk_refuses_is_kept_and_written_later(stage):
+    def allow(size):
+        pid = controller.rig.cameras.connected["blur"].process.pid
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    stage.script.before_shot(2, lambda: allow(100))
+    stage.script.when(lambda status: status.faults, lambda: allow(resource.RLIM_INFINITY))
+    with stage.open(unattended()) as controller:
+        controller.run()
+    assert stage.script.heard("disk: cannot write")
+    assert kinds(controller) == COMPLETE
+    stage.assert_sound(controller)
+
+
+def test_a_lasting_fault_ends_an_unattended_run_which_can_then_be_continued(stage):
+    stage.script.before_shot(3, stage.bench.bodies["sharp"].unplug)
+    with pytest.raises(RigError, match=r"sharp camera: \d+ is not connected. Switch it on"):
+        stage.shoot(limits=replace(QUICK, attempts=4))
+    stage.bench.bodies["sharp"].plug_in()
+    controller = stage.shoot()
+    assert kinds(controller) == COMPLETE
+    stage.assert_sound(controller)
+
+
+def test_a_lasting_fault_waits_for_an_operator_who_is_there(stage):
+    stage.bench.bodies["blur"].values[properties.FOCUS_MODE] = 2
+    with stage.open(replace(unattended(), attended=True)) as controller, running(controller):
+        wait_until(lambda: controller.status.phase == "paused")
+        assert [fault.problem for fault in controller.status.faults] == ["focus mode is Automatic, not Manual"]
+        stage.bench.bodies["blur"].values[properties.FOCUS_MODE] = 1
+        controller.resume()
+        wait_until(lambda: controller.status.phase == "ready")
+        assert controller.status.faults == ()
