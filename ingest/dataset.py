@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from filelock import FileLock, Timeout
+from pydantic import Field
 
 from ingest.pair import Subset
 from ingest.record import Record
@@ -31,9 +32,9 @@ class SourceInfo(Model):
     is_session: bool = False
     simulated: bool = False
     config: RigConfig
-    replaced_configs: list[str] = []
+    replaced_configs: list[str] = Field(default_factory=list)
     """Digests of configurations that reprocessing replaced. Finding one of them again is not a change."""
-    scenes: dict[str, str] = {}
+    scenes: dict[str, str] = Field(default_factory=dict)
     """The dataset's name for each of the source's scenes."""
 
 
@@ -41,7 +42,7 @@ class DatasetInfo(Model):
     format: Literal[1] = 1
     mode: Mode
     downsample: int
-    sources: list[SourceInfo] = []
+    sources: list[SourceInfo] = Field(default_factory=list)
 
     @property
     def simulated(self) -> bool:
@@ -52,7 +53,7 @@ class Status(Model):
     format: Literal[1] = 1
     running: bool = False
     queued: int = 0
-    problems: list[str] = []
+    problems: list[str] = Field(default_factory=list)
 
 
 class PairImages(NamedTuple):

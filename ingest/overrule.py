@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from ingest.dataset import Dataset, DatasetError
-from ingest.publish import Publisher
+from ingest.dataset import Dataset, DatasetError, PairImages
+from ingest.publish import OVERLAY_NAME, Publisher
 from ingest.record import Overrule, Record, Verdict
 
 MAX_NOTE_LENGTH = 2000
@@ -26,9 +26,20 @@ def overrule(dataset: Dataset, scene: str, number: int, verdict: Verdict | None,
             raise DatasetError(f"{scene}/{number} has no images to accept. {' '.join(record.reasons)}")
         if verdict == "accepted" and record.kind == "reference" and not record.transforms:
             raise DatasetError(f"{scene}/{number} could not be aligned at all, so it cannot serve as a reference")
+        images = dataset.images(record)
         record = record.with_overrule(Overrule(verdict=verdict, note=note, at=datetime.now(UTC)) if verdict else None)
+        overlay = {} if record.accepted else _overlay(images)
         # The daemon reads these marks under the same lock, so it sees the mark and the new record together.
         publisher.overruled_folder.mkdir(exist_ok=True)
         (publisher.overruled_folder / f"{scene}.{number}").touch()
-        publisher.publish(record, {})
+        publisher.publish(record, overlay)
     return record
+
+
+def _overlay(images: PairImages | None) -> dict[str, bytes]:
+    from ingest.images import read_image
+    from ingest.tasks import encode_overlay
+
+    if images is None or not all(path.exists() for path in images):
+        return {}
+    return {OVERLAY_NAME: encode_overlay(*map(read_image, images))}

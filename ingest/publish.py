@@ -40,7 +40,7 @@ class Publisher:
         except Timeout as error:
             raise DatasetError(f"another process has been writing to {self.dataset.root} for too long") from error
         with held:
-            for change in self._pending.iterdir():
+            for change in self._pending.glob("scene*"):
                 self._complete(change)
             yield
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, PositiveInt
+from pydantic import AwareDatetime, Field, PositiveInt
 from pydantic_core import to_json
 
 from ingest.pair import Outcome, Subset
@@ -16,6 +16,7 @@ from rig.shot import Kind
 Verdict = Literal["accepted", "rejected"]
 FILES_CHECK = "files"
 WORKER_CHECK = "worker"
+DOUBT_CHECK = "pairing"
 
 
 class SourceFile(Model):
@@ -61,17 +62,17 @@ class Record(Model):
     reference: PositiveInt | None = None
     reference_digest: str = ""
     """Tells whether the reference's files have changed since."""
-    subsets: list[Subset] = []
+    subsets: list[Subset] = Field(default_factory=list)
     source: str
     sources: list[SourceFile]
     exposures: dict[Role, Exposure]
-    checks: list[CheckResult] = []
+    checks: list[CheckResult] = Field(default_factory=list)
     blur_px: float | None = None
     smear_px: float | None = None
     error_px: float | None = None
-    shake_path: list[tuple[float, float]] = []
-    transforms: dict[str, Any] = {}
-    seconds: dict[str, float] = {}
+    shake_path: list[tuple[float, float]] = Field(default_factory=list)
+    transforms: dict[str, Any] = Field(default_factory=dict)
+    seconds: dict[str, float] = Field(default_factory=dict)
     versions: Versions
 
     @property

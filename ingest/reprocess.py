@@ -1,0 +1,93 @@
+"""Making a dataset's pairs again on purpose: in another mode, at another scale, or with a better calibration."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from ingest.daemon import holding, ingest_tree, look_at
+from ingest.dataset import Dataset, DatasetError, DatasetInfo, SourceInfo
+from ingest.ledger import Entry, Ledger
+from ingest.options import Options, Say
+from ingest.progress import Summary
+from ingest.sources import modeless_digest, with_pipeline
+from ingest.stored import save
+from rig.config import RigConfig
+from rig.config_file import load_config
+
+
+def run_reprocess(
+    root: Path, options: Options, say: Say, only: Path | None = None, downsample: int | None = None
+) -> Summary:
+    """Old pairs go before new ones come, so the two never mix. Names and overrules stay."""
+    dataset = Dataset(root)
+    dataset.info()  # Refuses a folder that is no dataset before anything is written into it.
+    with holding(dataset):
+        ledger, info = Ledger(dataset, say), dataset.info()
+        entries: dict[str, list[Entry]] = defaultdict(list)
+        for entry in (entry for scene in ledger.scenes.values() for entry in scene.values()):
+            entries[entry.source].append(entry)
+        chosen = _choose([source for source in info.sources if source.id in entries], only, options)
+        changed = _reconfigure(info, chosen, options, downsample)
+        if (changed.mode, changed.downsample) != (info.mode, info.downsample) and len(chosen) < len(entries):
+            raise DatasetError(
+                "a dataset has one mode and one scale: change them for all its sources, without --source"
+            )
+        for source in chosen:
+            _require_originals(source, entries[source.id])
+        for entry in (entry for source in chosen for entry in entries[source.id]):
+            ledger.withdraw(entry)
+        save(dataset.info_path, changed)
+        options = replace(options, once=True, mode=None, config=None, keep_configs=True)
+        summaries = [ingest_tree(look_at(Path(source.path), dataset), dataset, options, say) for source in chosen]
+    return replace(
+        summaries[-1],
+        processed=sum(summary.processed for summary in summaries),
+        queued=sum(summary.queued for summary in summaries),
+        problems=[problem for summary in summaries for problem in summary.problems],
+        unpaired=[file for summary in summaries for file in summary.unpaired],
+        complete=all(summary.complete for summary in summaries),
+    )
+
+
+def _choose(sources: list[SourceInfo], only: Path | None, options: Options) -> list[SourceInfo]:
+    paths = ", ".join(source.path for source in sources)
+    chosen = [source for source in sources if only is None or Path(source.path).is_relative_to(only.resolve())]
+    if not chosen:
+        raise DatasetError(
+            f"{only} is none of the dataset's sources: {paths}" if sources else "the dataset has no pairs"
+        )
+    if options.config and not only and len({(s.config.frame, s.config.calibration) for s in chosen}) > 1:
+        raise DatasetError(
+            f"the sources have different calibrations, so say with --source which gets this one: {paths}"
+        )
+    return chosen
+
+
+def _reconfigure(info: DatasetInfo, chosen: list[SourceInfo], options: Options, downsample: int | None) -> DatasetInfo:
+    given = load_config(options.config) if options.config else None
+    mode = options.mode or info.mode
+    downsample = downsample or (given.pipeline.downsample if given else info.downsample)
+
+    def renewed(source: SourceInfo) -> SourceInfo:
+        base: RigConfig = given if given and source in chosen else source.config
+        config = with_pipeline(base, mode=mode, downsample=downsample)
+        earlier = {*source.replaced_configs, modeless_digest(source.config), modeless_digest(base)}
+        return source.model_copy(
+            update={"config": config, "replaced_configs": sorted(earlier - {modeless_digest(config)})}
+        )
+
+    return info.model_copy(update={"mode": mode, "downsample": downsample, "sources": list(map(renewed, info.sources))})
+
+
+def _require_originals(source: SourceInfo, entries: list[Entry]) -> None:
+    if not Path(source.path).is_dir():
+        missing = source.path
+    else:
+        files = (file for entry in entries if not (entry.withdrawn or entry.damaged) for file in entry.files)
+        paths = ((Path(source.path, file.path), file.size) for file in files)
+        missing = next((str(path) for path, size in paths if not path.is_file() or path.stat().st_size != size), "")
+    if missing:
+        raise DatasetError(
+            f"{missing} is missing or has changed, so its pairs could not be made again. Nothing was touched. "
+            "If the originals have moved, ingest them once from their new place"
+        )

@@ -1,0 +1,101 @@
+"""A rough comparison of two small grey pictures: whether they show one place, and how differently they are aimed."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+_WORKING_SIDE = 192
+_MIN_CONTRAST = 0.002
+_MIN_CORRELATION = 0.6
+_MIN_OVERLAP = 0.3
+_KERNEL_RADIUS = 24
+_ECC_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-3)
+
+
+class Likeness(NamedTuple):
+    """Lengths are in pixels of the pictures given, and mean nothing unless `same_place`."""
+
+    same_place: bool
+    shift: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """How far the scene has moved in the second picture: x and y at the centre, and the mean movement by roll."""
+    reach: float = 0.0
+    """How far the second picture's blur spreads from its centre."""
+
+
+def compare(first: np.ndarray, second: np.ndarray) -> Likeness | None:
+    """None if either picture shows too little to tell."""
+    scale = _WORKING_SIDE / max(first.shape)
+    size = round(first.shape[1] * scale), round(first.shape[0] * scale)
+    small = [cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in (first, second)]
+    details = _details(small[0]), _details(small[1])
+    if min(detail.std() for detail in details) < _MIN_CONTRAST:
+        return None
+    warp = _refine(*details, _by_phase(*details))
+    if warp is None and (start := _by_features(first, second, scale)) is not None:
+        warp = _refine(*details, start)
+    if warp is None:
+        return Likeness(same_place=False)
+    centre = (np.array(size) - 1) / 2
+    x, y = warp[:, :2] @ centre + warp[:, 2] - centre
+    roll = (warp[1, 0] - warp[0, 1]) / 2 * 0.38 * _WORKING_SIDE  # A square's points lie 0.38 sides from its centre.
+    moved = cv2.warpAffine(small[0], warp, size, borderMode=cv2.BORDER_REFLECT)
+    return Likeness(True, (float(x / scale), float(y / scale), float(roll / scale)), _reach(moved, small[1]) / scale)
+
+
+def _details(image: np.ndarray) -> np.ndarray:
+    """Neither the noise nor the lighting, and no lamp so strong that it outweighs the rest."""
+    band = cv2.GaussianBlur(image, (0, 0), 1.5) - cv2.GaussianBlur(image, (0, 0), 7)
+    limit = 2 * band.std()
+    return np.clip(band, -limit, limit)
+
+
+def _by_phase(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Only half whitened: full phase correlation drowns in the noise of a blurred picture."""
+    window = np.sqrt(cv2.createHanningWindow(first.shape[::-1], cv2.CV_32F))
+    cross = np.fft.rfft2(second * window) * np.fft.rfft2(first * window).conj()
+    surface = np.fft.fftshift(np.fft.irfft2(cross / np.sqrt(np.abs(cross) + 1e-9), first.shape))
+    y, x = np.subtract(np.unravel_index(surface.argmax(), surface.shape), np.array(surface.shape) // 2)
+    return np.array([[1, 0, x], [0, 1, y]], np.float32)
+
+
+def _by_features(first: np.ndarray, second: np.ndarray, scale: float) -> np.ndarray | None:
+    """For a rig that was picked up and put down again, turned or nearer."""
+    orb = cv2.ORB.create(400, fastThreshold=8, nlevels=3)
+    (points, marks), (other_points, other_marks) = (
+        orb.detectAndCompute(cv2.convertScaleAbs(cv2.GaussianBlur(image, (0, 0), 1), alpha=255), None)
+        for image in (first, second)
+    )
+    if min(len(points), len(other_points)) < 8:
+        return None
+    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(marks, other_marks)
+    if len(matches) < 8:
+        return None
+    ends = np.array([(points[match.queryIdx].pt, other_points[match.trainIdx].pt) for match in matches]) * scale
+    warp, inliers = cv2.estimateAffinePartial2D(ends[:, 0].copy(), ends[:, 1].copy(), ransacReprojThreshold=3)
+    return warp.astype(np.float32) if warp is not None and inliers.sum() >= 8 else None
+
+
+def _refine(first: np.ndarray, second: np.ndarray, start: np.ndarray) -> np.ndarray | None:
+    try:
+        correlation, warp = cv2.findTransformECC(first, second, start, cv2.MOTION_AFFINE, _ECC_STOP)
+    except cv2.error:  # It raises where the pictures have nothing in common.
+        return None
+    overlap = cv2.warpAffine(np.ones_like(first), warp, first.shape[::-1]).mean()
+    return warp if correlation >= _MIN_CORRELATION and overlap >= _MIN_OVERLAP else None
+
+
+def _reach(sharp: np.ndarray, blurred: np.ndarray) -> float:
+    """From the kernel between two aligned pictures: a straight shake's ends lie √3 deviations from its centre."""
+    window = cv2.createHanningWindow(sharp.shape[::-1], cv2.CV_32F)
+    source, target = (np.fft.rfft2(cv2.Laplacian(image, -1) * window) for image in (sharp, blurred))
+    power = np.abs(source) ** 2
+    kernel: np.ndarray = np.fft.fftshift(
+        np.fft.irfft2(target * source.conj() / (power + 0.3 * power.mean()), sharp.shape)
+    )
+    row, column = np.array(sharp.shape) // 2
+    radius = min(_KERNEL_RADIUS, row - 1, column - 1)
+    kernel = cv2.GaussianBlur(kernel[row - radius : row + radius + 1, column - radius : column + radius + 1], (3, 3), 0)
+    moments = cv2.moments(np.where(kernel > 0.3 * kernel.max(), kernel, 0))
+    variance = (moments["mu20"] + moments["mu02"]) / max(moments["m00"], 1e-12)
+    return float(np.sqrt(3 * max(variance - 0.8, 0)))  # Less the smoothing's own width.
