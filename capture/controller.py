@@ -2,21 +2,20 @@
 
 import random
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from capture.bench import Cue
 from capture.checks import check_rig
 from capture.commands import Commands, Iso
+from capture.current_scene import CurrentScene
 from capture.errors import ClockError, Fault, RigError
 from capture.frames import Exposures, Pair
 from capture.hardware import SET_ASIDE, Rig
-from capture.metering import MAX_TEST_SHOTS, USUAL_ISO, mean_level, meter, nearest_usable_iso
 from capture.scene import Scene
 from capture.session import Session
-from capture.status import Notice, NoVerdicts, Operator, Phase, Status, Step, Verdicts
+from capture.status import Notice, NoticeKind, NoVerdicts, Operator, Phase, Status, Step, Verdicts
 from rig.config import ROLES
-from rig.shot import Manifest, scene_name
 
 _TICK_SECONDS = 0.05
 _REFRESH_SECONDS = 5
@@ -39,18 +38,6 @@ class Plan:
     """If not, nothing waits for a command, and a fault that lasts ends the run."""
 
 
-@dataclass
-class _SceneState:
-    number: int
-    shots: list[Manifest]
-    iso: int | None
-    redo_reference: bool = False
-    test_shots: int = 0
-    aimed: bool = False
-    """Whether the rig has fired here in this run."""
-    told: set[int] = field(default_factory=set)
-
-
 class Controller(Commands):
     def __init__(
         self, rig: Rig, session: Session, plan: Plan, operator: Operator, verdicts: Verdicts | None = None
@@ -65,8 +52,8 @@ class Controller(Commands):
         """For each shot of this run, the time that was neither exposure, transfer nor waiting for the operator."""
         self.faults_met: list[Fault] = []
         self._operator, self._verdicts = operator, verdicts or NoVerdicts()
-        self._test_iso = nearest_usable_iso(session.config, USUAL_ISO)
-        self._scene = self._enter(max(session.scenes(), default=1))
+        self._scene = CurrentScene(session, max(session.scenes(), default=1), self.iso)
+        self._told = set(self._verdicts.of_scene(self._scene.number))
         self._checked = self._worked = False
         self._failures = 0
         self._told_aside = 0
@@ -90,7 +77,7 @@ class Controller(Commands):
     def take_test_pair(self, exposures: Exposures | None = None, cue: Cue | None = None) -> Pair:
         """A pair for the mounts or the meter, saved outside the scenes. Any thread may call it; it blocks."""
         cue = cue or Cue(self._scene.number)
-        return self.rig.take_loose_pair(self.session.test_stems(), exposures or self._exposures("reference"), cue)
+        return self.rig.take_loose_pair(self.session.test_stems(), exposures or self._scene.exposures("reference"), cue)
 
     def _advance(self) -> None:
         began, self._idle = time.monotonic(), 0
@@ -101,66 +88,49 @@ class Controller(Commands):
             self._sleep(_TICK_SECONDS)
         elif scene.awaits_verdict and not self._scene.redo_reference and self._wait_for_verdict(scene):
             return
-        elif (step := self._step(scene)) is None:
+        elif (step := self._scene.next_step(scene)) is None:
             self._leave(scene)
         elif not self._checked:
             self._check()
         else:
             self._show("preparing", step=step, prompt="Setting the cameras.")
-            self.rig.prepare(self._exposures(step))
+            self.rig.prepare(self._scene.exposures(step))
             if self._wait_for_release(step):
                 self._shoot(step, scene.next_number, began)
 
     def _obey(self) -> None:
-        state = self._scene
         if self._take("iso"):
-            state.iso, state.test_shots = None if self.iso == "auto" else self.iso, 0
+            self._scene.set_iso(self.iso)
         if self._take("reference"):
-            state.redo_reference = True
-        if self._take("next_scene") and state.shots:
-            self._scene = self._enter(state.number + 1)
-
-    def _enter(self, number: int) -> _SceneState:
-        shots = self.session.shots(number)
-        iso = shots[-1].sharp.exposure.iso if shots else None if self.iso == "auto" else self.iso
-        return _SceneState(number, shots, iso, told=set(self._verdicts.of_scene(number)))
+            self._scene.redo_reference = True
+        if self._take("next_scene") and self._scene.shots:
+            self._move_on()
 
     def _leave(self, scene: Scene) -> None:
-        name = scene_name(self._scene.number)
         if scene.given_up:
-            self._tell("warning", f"{name} is given up: {scene.given_up}.")
+            self._tell("warning", f"{self._scene.name} is given up: {scene.given_up}.")
         elif self._scene.aimed:
-            self._tell("info", f"{name} is complete.")
-        self._scene = self._enter(self._scene.number + 1)
+            self._tell("info", f"{self._scene.name} is complete.")
+        self._move_on()
+
+    def _move_on(self) -> None:
+        last = self._scene
+        self._scene, self._told = CurrentScene(self.session, last.number + 1, self.iso, last.iso or last.guess), set()
 
     def _look(self) -> Scene:
-        state = self._scene
-        verdicts = dict(self._verdicts.of_scene(state.number))
-        for number in sorted(verdicts.keys() - state.told):
-            state.told.add(number)
+        current = self._scene
+        verdicts = dict(self._verdicts.of_scene(current.number))
+        for number in sorted(verdicts.keys() - self._told):
+            self._told.add(number)
             self._ingest_is_slow = False
             if not verdicts[number].accepted:
                 reasons = "; ".join(verdicts[number].reasons)
-                self._tell("warning", f"{scene_name(state.number)} shot {number} was rejected: {reasons}")
-        scene = Scene(state.shots, verdicts, self.pairs)
+                self._tell("warning", f"{current.name} shot {number} was rejected: {reasons}")
+        scene = Scene(current.shots, verdicts, self.pairs)
         self.status = replace(
-            self.status, scene=state.number, number=scene.next_number, progress=scene.progress, advice=scene.advice
+            self.status, scene=current.number, number=scene.next_number, progress=scene.progress, advice=scene.advice
         )
         return scene
-
-    def _step(self, scene: Scene) -> Step | None:
-        state = self._scene
-        if not scene.needs and not state.redo_reference:
-            return None
-        if state.iso is None:
-            return "meter"
-        new_iso = state.shots and state.shots[-1].sharp.exposure.iso != state.iso
-        return "reference" if state.redo_reference or new_iso else scene.needs
-
-    def _exposures(self, step: Step) -> Exposures:
-        plan, iso = self.session.config.exposure, self._scene.iso or self._test_iso
-        sharp = plan.sharp_exposure(iso)
-        return {"sharp": sharp, "blur": plan.blur_exposure(iso) if step == "blur" else sharp}
 
     def _check(self) -> None:
         self._show("checking", prompt="Checking the rig.")
@@ -198,22 +168,22 @@ class Controller(Commands):
                 if self._take("fire") or (countdown == 0 and not self._interrupted()):
                     return True
                 self._sleep(_TICK_SECONDS)
-                if self._interrupted() or self.hands_free != hands_free or self._step(self._look()) != step:
+                if self._interrupted() or self.hands_free != hands_free or self._scene.next_step(self._look()) != step:
                     return False
                 if countdown and time.monotonic() > began + countdown:
                     return True
                 if time.monotonic() > refreshed + _REFRESH_SECONDS:  # Notices a flat battery or a pulled cable.
-                    self.rig.prepare(self._exposures(step))
+                    self.rig.prepare(self._scene.exposures(step))
                     refreshed = time.monotonic()
         finally:
             self._arm(False)
             self._idle += time.monotonic() - began
 
     def _countdown(self) -> float | None:
-        limits, state = self.rig.limits, self._scene
+        limits, aimed = self.rig.limits, self._scene.aimed
         if self.plan.attended:
-            return random.uniform(*limits.interval) if self.hands_free and state.aimed else None
-        relocating = self.own_seconds and not state.aimed
+            return random.uniform(*limits.interval) if self.hands_free and aimed else None
+        relocating = self.own_seconds and not aimed
         return random.uniform(*limits.interval) + (limits.relocate if relocating else 0)
 
     def _interrupted(self) -> bool:
@@ -221,31 +191,20 @@ class Controller(Commands):
             return self.stopped or self.paused or bool(self._requests - {"fire"})
 
     def _shoot(self, step: Step, number: int, began: float) -> None:
-        state = self._scene
+        current = self._scene
         self._show("shooting")
-        state.aimed = True
-        cue = Cue(state.number, 0 if step == "meter" else number, move=step == "blur")
-        with self.rig.release(self._exposures(step), cue) as pair:
-            if step == "meter":
-                self._meter(pair.moved(self.session.test_stems()))
-            else:
-                state.shots.append(self.session.add(state.number, number, step, pair))
+        current.aimed = True
+        cue = Cue(current.number, 0 if step == "meter" else number, move=step == "blur")
+        with self.rig.release(current.exposures(step), cue) as pair:
+            if step != "meter":
+                current.add(number, step, pair)
+                self.own_seconds.append(time.monotonic() - began - self._idle - pair.camera_seconds)
+                self._tell("shot", f"{current.name} shot {number}: {step} pair saved.")
+            elif reading := current.add_test_shot(pair):
+                self._tell("info", f"{current.name} is shot at ISO {reading.iso}.")
+                if reading.warning:
+                    self._tell("warning", reading.warning)
         self._failures = 0
-        if step != "meter":
-            state.redo_reference = False
-            self.own_seconds.append(time.monotonic() - began - self._idle - pair.camera_seconds)
-            self._tell("shot", f"{scene_name(state.number)} shot {number}: {step} pair saved.")
-
-    def _meter(self, pair: Pair) -> None:
-        state, config, frame = self._scene, self.session.config, pair.frames["blur"]
-        reading = meter(mean_level(frame.jpeg.path, config), frame.exposure.iso, config)
-        self._test_iso = reading.iso
-        state.test_shots += 1
-        if reading.sure or state.test_shots >= MAX_TEST_SHOTS:
-            state.iso = reading.iso
-            self._tell("info", f"{scene_name(state.number)} is shot at ISO {reading.iso}.")
-            if reading.warning:
-                self._tell("warning", reading.warning)
 
     def _recover(self, error: RigError) -> None:
         self._failures += 1
@@ -270,7 +229,7 @@ class Controller(Commands):
             self._told_aside += count
             self._tell("warning", f"Files that belong to no shot: {count}, now in {self.session.folder / SET_ASIDE}.")
 
-    def _tell(self, kind: Any, text: str) -> None:
+    def _tell(self, kind: NoticeKind, text: str) -> None:
         self._operator.tell(Notice(kind, text))
 
     def _show(self, phase: Phase, countdown: float | None = None, **changes: Any) -> None:

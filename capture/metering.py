@@ -11,9 +11,9 @@ from rig.config import RigConfig
 MAX_TEST_SHOTS = 3
 USUAL_ISO = 6400
 """Most of the paper's scenes have it, so the search starts here."""
-TARGET_LEVEL = 0.25
+TARGET_LEVEL = 0.22
 """The mean JPEG level of a well exposed night scene, from 0 to 1. Lamps hardly move it, as they clip."""
-_GAMMA = 2.2
+_STOPS_PER_DOUBLING = 1.5  # Of the level. Less than a gamma of 2.2 gives, as cameras steepen the shadows.
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def mean_level(jpeg: Path, config: RigConfig) -> float:
 
 
 def meter(level: float, tested_iso: int, config: RigConfig) -> Metering:
-    ideal = tested_iso * (TARGET_LEVEL / max(level, 1e-3)) ** _GAMMA
+    ideal = tested_iso * (TARGET_LEVEL / max(level, 1e-3)) ** _STOPS_PER_DOUBLING
     iso = nearest_usable_iso(config, ideal)
     stops, warning = math.log2(ideal / iso), ""
     if abs(stops) > 1:

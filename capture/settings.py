@@ -43,9 +43,10 @@ class Setting:
         return (self.words or {}).get(value, value)
 
 
+MODE_DIAL = "expprogram"
 _BY_HAND = "Close the camera's menu, check that Exposure step is 0.3EV, or set it by hand"
 SETTINGS = {
-    "expprogram": Setting("mode dial", "Turn the mode dial to M"),
+    MODE_DIAL: Setting("mode dial", "Turn the mode dial to M"),
     "capturemode": Setting("drive mode", "Set Drive Mode to Single Shooting"),
     "focusmode": Setting("focus mode", "Set the lens and Focus Mode to manual focus"),
     "imagequality": Setting("quality", "Set File Format to RAW & JPEG, and JPEG Quality to Extra fine"),
@@ -65,7 +66,7 @@ WIDGETS = (*SETTINGS, "sensorcrop", "batterylevel")
 
 # DRO is off because it bends each picture's tones by its content, and so differently in the two cameras.
 FIXED = {
-    "expprogram": "M",
+    MODE_DIAL: "M",
     "capturemode": "Single Shot",
     "focusmode": "Manual",
     "imagequality": "RAW+JPEG (X.Fine)",
@@ -74,8 +75,6 @@ FIXED = {
     "d201": "1",
     "d222": "17",
 }
-DIALS = ("expprogram",)
-"""What only a hand can change."""
 
 MANUAL_CHECKLIST = (
     "SteadyShot: Off",
@@ -93,9 +92,16 @@ MANUAL_CHECKLIST = (
 )
 
 
+def differing(values: Mapping[str, str], wanted: Mapping[str, str]) -> list[str]:
+    """Outside M the body keeps the exposure to itself, so there the dial is all that counts."""
+    names = [name for name in wanted if values[name] != wanted[name]]
+    return [name for name in names if MODE_DIAL not in names or name not in ("iso", "shutterspeed")]
+
+
 def setting_faults(part: str, values: Mapping[str, str], wanted: Mapping[str, str]) -> list[Fault]:
-    return [
-        Fault(part, f"{s.label} is {s.spell(values[name])}, not {s.spell(wanted[name])}", s.remedy)
-        for name, s in SETTINGS.items()
-        if name in wanted and values[name] != wanted[name]
-    ]
+    faults = []
+    for name in differing(values, wanted):
+        setting = SETTINGS[name]
+        problem = f"{setting.label} is {setting.spell(values[name])}, not {setting.spell(wanted[name])}"
+        faults.append(Fault(part, problem, setting.remedy))
+    return faults

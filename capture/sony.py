@@ -17,7 +17,7 @@ import gphoto2 as gp
 
 from capture.errors import Fault, LinkError, RigError, disk_fault
 from capture.limits import Limits
-from capture.settings import DIALS, WIDGETS, CameraPort, Download, Reading
+from capture.settings import MODE_DIAL, WIDGETS, CameraPort, Download, Reading, differing
 from rig.files import sync_folder, write_atomically
 
 POLL_SECONDS = 0.01
@@ -94,9 +94,7 @@ class SonyDriver:
         with self._link():
             self._fetch(count=0, silence=0, quiet=quiet)
             before = self._read_all()
-            changed = {name: before[name] for name, value in wanted.items() if before[name] != value}
-            if any(name in changed for name in DIALS):  # Outside M the body keeps the exposure to itself.
-                changed = {name: was for name, was in changed.items() if name not in (*DIALS, "iso", "shutterspeed")}
+            changed = {name: before[name] for name in differing(before, wanted) if name != MODE_DIAL}
             if not changed:
                 return Reading(before, {})
             for name in changed:

@@ -8,6 +8,7 @@ from capture.errors import Fault
 from rig.config import Role
 
 Phase = Literal["checking", "preparing", "ready", "shooting", "judging", "paused", "finished"]
+NoticeKind = Literal["info", "shot", "warning", "fault"]
 Step = Literal["meter", "reference", "blur"]
 
 
@@ -64,7 +65,7 @@ class Status:
 
 @dataclass(frozen=True)
 class Notice:
-    kind: Literal["info", "shot", "warning", "fault"]
+    kind: NoticeKind
     text: str
 
 

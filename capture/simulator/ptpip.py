@@ -33,15 +33,21 @@ class Server:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._links: list[socket.socket] = []
         self._events: socket.socket | None = None
-        self._client = threading.Lock()
+        self._client, self._answering = threading.Lock(), threading.Lock()
+        self._closed = False
         self.port = self._listener.getsockname()[1]
         self.path = f"ptpip:127.0.0.1:{self.port}:{self.port}"  # libgphoto2 needs the event port named too.
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
+        # Between two answers, so that a file that the body counts as sent was sent.
+        answered = self._answering.acquire(timeout=5)
         for link in (self._listener, *self._links):
             with suppress(OSError):
                 link.shutdown(socket.SHUT_RDWR)
+        self._closed = True
+        if answered:
+            self._answering.release()
         self._listener.close()
 
     def announce(self, event: int, parameter: int) -> None:
@@ -68,17 +74,16 @@ class Server:
                 try:
                     name = f"{self._name}\0".encode("utf-16-le")
                     _send(link, _HELLO_REPLY, struct.pack("<I16x", 1) + name + struct.pack("<I", 0x10000))
-                    while _transact(link, stream, self._handler):
-                        pass
+                    while (packet := _receive(stream))[0] == _REQUEST:
+                        with self._answering:
+                            if not self._closed:
+                                _transact(link, stream, packet[1], self._handler)
                 finally:
                     self._client.release()
         self._links.remove(link)
 
 
-def _transact(link: socket.socket, stream: BufferedReader, handler: Handler) -> bool:
-    kind, payload = _receive(stream)
-    if kind != _REQUEST:
-        return False
+def _transact(link: socket.socket, stream: BufferedReader, payload: bytes, handler: Handler) -> None:
     phase, operation, transaction = struct.unpack_from("<IHI", payload)
     parameters = struct.unpack_from(f"<{(len(payload) - 10) // 4}I", payload, 10)
     data = b""
@@ -92,7 +97,6 @@ def _transact(link: socket.socket, stream: BufferedReader, handler: Handler) -> 
             _send(link, _DATA_START, struct.pack("<IQ", transaction, len(content)))
             _send(link, _DATA_END, struct.pack("<I", transaction) + content)
         _send(link, _RESPONSE, struct.pack("<HI", status, transaction))
-    return True
 
 
 def _send(link: socket.socket, kind: int, payload: bytes = b"") -> None:

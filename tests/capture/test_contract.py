@@ -1,0 +1,81 @@
+"""What the controller relies on a rig to do. The same tests run on real cameras, which they fire, with
+
+REALBLUR_REAL_RIG=rig_config.yaml pytest tests/capture/test_contract.py
+"""
+
+import os
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+import rawpy
+from PIL import Image
+
+from capture.bench import Cue
+from capture.cameras import same_body
+from capture.checks import check_rig
+from realblur.wiring import open_rig
+from rig.config import ROLES
+from rig.config_file import load_config
+from rig.exif import read_exif
+from rig.exposure import Exposure
+from tests.capture.rigs import small_config
+
+REAL_RIG = os.environ.get("REALBLUR_REAL_RIG")
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    config = load_config(Path(REAL_RIG)) if REAL_RIG else small_config()
+    with open_rig(config, tmp_path_factory.mktemp("contract"), mock=not REAL_RIG) as rig:
+        yield rig
+
+
+def stems(folder):
+    return {role: folder / role for role in ROLES}
+
+
+def planned(rig):
+    plan = rig.config.exposure
+    return {"sharp": plan.sharp_exposure(plan.usable_isos[0]), "blur": plan.blur_exposure(plan.usable_isos[0])}
+
+
+def test_the_checks_find_no_fault(rig, tmp_path):
+    assert [finding for finding in check_rig(rig, stems(tmp_path)) if finding.state == "fault"] == []
+
+
+@pytest.mark.parametrize(("shutter", "iso"), [("1/80", 32000), ("1/3", 100), ("2/5", 160), ("1", 800), ("8/5", 125)])
+def test_settings_land_and_read_back(rig, shutter, iso):
+    rig.prepare(dict.fromkeys(ROLES, Exposure(shutter=shutter, iso=iso)))
+    for role in ROLES:
+        status = rig.camera_status(role)
+        assert (Fraction(status.shutter), int(status.iso)) == (Fraction(shutter), iso)
+        assert 0 < status.battery <= 100
+
+
+def test_one_release_gives_a_jpeg_and_an_arw_from_each_body(rig, tmp_path):
+    with rig.release(planned(rig), Cue()) as pair:
+        frames = pair.moved(stems(tmp_path)).frames
+    for role, frame in frames.items():
+        assert same_body(rig.config.cameras.of(role), frame.serial)
+        assert read_exif(frame.raw.path).exposure == planned(rig)[role]
+        assert frame.taken_at
+        with Image.open(frame.jpeg.path) as jpeg, rawpy.imread(str(frame.raw.path)) as raw:
+            assert raw.raw_image.shape[1] >= max(jpeg.size) >= rig.config.frame.width
+
+
+def test_a_release_that_nobody_collects_is_drained_before_the_next(rig, tmp_path):
+    rig.prepare(planned(rig))
+    before = len(rig.set_aside)
+    rig.trigger.fire()
+    pair = rig.take_loose_pair(stems(tmp_path), planned(rig))
+    rig.prepare(planned(rig))
+    assert len(rig.set_aside) >= before + 4
+    assert {frame.jpeg.path.parent for frame in pair.frames.values()} == {tmp_path}
+
+
+def test_a_body_can_be_closed_and_opened_again(rig, tmp_path):
+    rig.prepare(planned(rig))
+    rig.cameras.drop("sharp")
+    pair = rig.take_loose_pair(stems(tmp_path), planned(rig))
+    assert same_body(rig.config.cameras.sharp, pair.frames["sharp"].serial)
