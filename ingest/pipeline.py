@@ -1,0 +1,97 @@
+"""One pair, from its files to its images and its verdict."""
+
+import math
+import time
+
+import numpy as np
+
+from ingest.decode import calibrated_warp, camera_of, canvas_of, decode_jpeg, decode_raw
+from ingest.pair import Outcome, Pair, Subset, UnusableFileError
+from postprocess import bayer
+from postprocess.camera import Camera, Canvas, Picture
+from postprocess.checks import Check, at_most
+from postprocess.pipeline import process
+from postprocess.pixels import quantise
+from postprocess.verdict import Limits
+from postprocess.work import Job, Work
+from rig.config import Mode, PipelineSettings
+
+_DEPTHS: dict[Subset, type] = {"RealBlur-J": np.uint8, "RealBlur-R": np.uint16}
+
+
+def process_pair(pair: Pair) -> Outcome:
+    """Raises UnusableFileError for a file that is damaged or of the wrong size."""
+    config, started = pair.config, time.perf_counter()
+    pictures = _decode(pair)
+    decoding = round(time.perf_counter() - started, 4)
+    canvas = canvas_of(config)
+    job = Job(
+        pictures=pictures,
+        sharp_camera=camera_of(config, "sharp"),
+        blur_camera=camera_of(config, "blur"),
+        canvas=canvas,
+        calibrated=calibrated_warp(config, canvas),
+        baseline=config.calibration.translation_mm,
+        reference=pair.reference if pair.kind == "blur" else None,
+        limits=limits_of(config.pipeline),
+    )
+    work = process(job, config.pipeline.mode)
+    work.seconds = {"decode": decoding} | work.seconds
+    work.checks += _settings_checks(pair)
+    images = {}
+    for subset, depth in _DEPTHS.items():
+        if subset in pictures:
+            sharp, blur = work.images(subset)
+            images[subset] = quantise(sharp, depth), quantise(blur, depth)
+    return outcome_of(work, images)
+
+
+def limits_of(settings: PipelineSettings) -> Limits:
+    return Limits(smear=settings.max_smear_px, blur=settings.max_blur_px, error=settings.max_error_px)
+
+
+def outcome_of(work: Work, images: dict[Subset, tuple[np.ndarray, np.ndarray]]) -> Outcome:
+    found = work.measures
+    sizes = [round(value, 3) for value in (found.blur, found.smear, found.error)] if found else [None] * 3
+    return Outcome(work.checks, images, work.transforms, *sizes, shake_path=work.shake_path, seconds=work.seconds)  # type: ignore[misc]
+
+
+def warm_up(mode: Mode) -> None:
+    """Loads the compiled code, or compiles it on the first run, by processing a tiny made-up pair."""
+    mosaic = np.random.default_rng(0).integers(1000, 3000, (192, 192)).astype(np.uint16)
+    pixels = bayer.develop_half_size(mosaic[:, :-2], 0, np.full(3, 1e-4), np.eye(3))
+    pictures = [Picture.of((pixels >> 6).astype(np.uint8))]
+    if mode == "precise":
+        pictures.append(Picture(pixels, bayer.WHITE, np.eye(3), linear=True))
+    canvas = Canvas(np.array([[100, 0, 47], [0, 100, 47], [0, 0, 1.0]]), (96, 95))
+    camera = Camera(canvas.intrinsics, (0, 0, 0), canvas.shape)
+    process(Job({str(n): (p, p) for n, p in enumerate(pictures)}, camera, camera, canvas), mode)
+
+
+def _decode(pair: Pair) -> dict[str, tuple[Picture, Picture]]:
+    config, sharp, blur = pair.config, pair.sharp, pair.blur
+    reduction = max(config.pipeline.downsample // 2, 1) if config.pipeline.mode == "precise" else 1
+    pictures = {}
+    if sharp.jpeg and blur.jpeg:
+        pictures["RealBlur-J"] = (
+            decode_jpeg(sharp.jpeg, "sharp", config, reduction),
+            decode_jpeg(blur.jpeg, "blur", config, reduction),
+        )
+    if sharp.raw and blur.raw:
+        pictures["RealBlur-R"] = (
+            decode_raw(sharp.raw, "sharp", config, half_size=reduction > 1),
+            decode_raw(blur.raw, "blur", config, half_size=reduction > 1),
+        )
+    if not pictures:
+        names = " and ".join(str(frame.jpeg or frame.raw) for frame in (sharp, blur))
+        raise UnusableFileError(f"{names} are not of one kind: a pair needs two JPEGs or two raw files")
+    return pictures
+
+
+def _settings_checks(pair: Pair) -> list[Check]:
+    sharp, blur = pair.sharp.exposure, pair.blur.exposure
+    if sharp is None or blur is None:
+        return []
+    stops = abs(math.log2(sharp.brightness / blur.brightness))
+    reason = f"The exposures do not match: {sharp} against {blur}. Set the ISOs in the ratio of the shutter speeds."
+    return [at_most("settings_stops", stops, 0.7, reason)]

@@ -1,0 +1,40 @@
+"""Images as amounts of light, which is the only form in which blur is an average."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from postprocess import tone
+from postprocess.grid import Shape
+from postprocess.pixels import brightest, resize
+
+_CLIPPED_RAW, _CLIPPED_JPEG = 0.8, 0.96
+"""Lower than white, since a small lamp is averaged with its surround when the frame is reduced."""
+_TAINTED = 0.012
+
+
+@dataclass(frozen=True)
+class Light:
+    values: np.ndarray
+    """Grey or colour. NaN is outside the picture."""
+    clipped: np.ndarray
+    """The share of each pixel that was brighter than the file can say."""
+
+    @classmethod
+    def of(cls, image: np.ndarray, linear: bool, valid: np.ndarray, shape: Shape) -> "Light":
+        """From a drawn picture, reduced to `shape`."""
+        values = resize(image if linear else tone.to_light(image), shape)
+        values[resize(valid.astype(np.float32), shape) < 0.999] = np.nan
+        clipped = brightest(image) > (_CLIPPED_RAW if linear else _CLIPPED_JPEG)
+        return cls(values, resize(clipped.astype(np.float32), shape))
+
+    def smoothed(self, sigma: float) -> np.ndarray:
+        """With NaN wherever a clipped light or the picture's edge reaches."""
+        values = cv2.GaussianBlur(self.values, _taps(sigma), sigma).reshape(self.values.shape)
+        values[cv2.GaussianBlur(self.clipped, _taps(sigma), sigma) > _TAINTED] = np.nan
+        return values
+
+
+def _taps(sigma: float) -> tuple[int, int]:
+    return (2 * int(3 * sigma) + 1,) * 2

@@ -1,0 +1,146 @@
+"""Re-blur alignment: find the shake that turns the sharp image into the blurred one.
+
+Gauss-Newton moves a cloud of poses, coarse to fine, in turns with a smooth field for what no pose explains.
+Each point of the sharp image then belongs at its mean position over the poses.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.optimize import nnls
+
+from postprocess import grid, reblur
+from postprocess.comparison import Comparison, Level, Model
+from postprocess.field import improve_field
+from postprocess.first_guess import guess_shake
+from postprocess.light import Light
+from postprocess.shake import MOTIONS, OWN_MOTIONS, Shake
+
+_CELLS = 22
+_DAMPING = 0.02
+_SLIDE_SPREAD = 0.002
+_VIGNETTE, _VIGNETTE_SPREAD = 0.5, 0.7
+_POWER_SPREAD = 0.3
+SCHEDULE = ((5.0, 5, "pppppprppp"), (2.6, 4, "pprpppfpprppfpp"), (1.4, 3, "pppfppfpfp"))
+SOFT = (0.1, 0.03, 0.01)
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    level: Level
+    comparison: Comparison
+
+    def sources(self, cells: grid.Shape) -> np.ndarray:
+        """For the centres of equal cells of the blurred image, the points of the sharp one that belong there."""
+        shape, intrinsics = self.level.shape, self.level.intrinsics
+        points = self.model.shake.at_mean_position(intrinsics, grid.centres(shape, cells)).astype(np.float32)
+        field = grid.spread(self.model.field[:2], shape)
+        return points + [cv2.remap(axis, *points, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for axis in field]
+
+
+def fit_shake(sharp: Light, blur: Light, intrinsics: np.ndarray, exactly_linear: bool) -> Fit:
+    """From two grey images of one size, about 350 pixels square, that are within a seventh of that of lining up."""
+    field = np.zeros((3, *grid.node_counts(blur.values.shape, _CELLS)))
+    means = [max(float(np.nanmean(np.minimum(x.values, 0.5))), 1e-5) for x in (sharp, blur)]
+    field[2] = np.log(means[1] / means[0])
+    model = Model(guess_shake(sharp.values, blur.values, intrinsics[0, 0]), field, 0.0, _VIGNETTE, 1.0)
+    done = 0
+    for sigma, stride, steps in SCHEDULE:
+        level = Level(sharp, blur, intrinsics, sigma, stride, None if exactly_linear else model.power)
+        level.apply_field(model)
+        flows = _flows(level)
+        for step in steps:
+            c = level.compare(model)
+            if not c.weights.any():
+                break
+            if step == "p":
+                _improve_poses(model, level, c, flows)
+            elif step == "r":
+                model.shake = _reseat_poses(model.shake, c, intrinsics[0, 0])
+            else:
+                model.field = improve_field(
+                    model.field, level.shape, c.views, c.weights, c.residuals, SOFT[min(done, len(SOFT) - 1)]
+                )
+                done += 1
+                level.apply_field(model)
+    return Fit(model, level, level.compare(model))
+
+
+def _flows(level: Level) -> np.ndarray:
+    """How far each motion moves each point, in pixels: (motions, 2, points)."""
+    x, y = level.rays
+    moved = np.tensordot(MOTIONS.astype(np.float32), np.stack([x, y, np.ones_like(x)]), 1)
+    return float(level.intrinsics[0, 0]) * (moved[:, :2] - moved[:, 2:] * level.rays)
+
+
+def _shading(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
+def _improve_poses(model: Model, level: Level, comparison: Comparison, flows: np.ndarray) -> None:
+    """One step of the poses, together with the light's broad terms so that those are not mistaken for motion."""
+    poses = model.shake.poses
+    count, own = len(poses), len(poses) * OWN_MOTIONS
+    motions = own + len(MOTIONS) - OWN_MOTIONS
+    normal, gradient = _normal_equations(level, comparison, flows, motions)
+    diagonal = np.einsum("ii->i", normal)
+    diagonal[:own] += _DAMPING * np.tile(diagonal[:own].reshape(count, -1).mean(0), count)
+    diagonal += 1e-5 * diagonal + 1e-3
+    diagonal[:motions] += 100
+    # Slides stay near their mean, and the light's two curves near their usual values.
+    spread = (np.eye(count) - 1 / count) / _SLIDE_SPREAD**2
+    for slide in (3, 4):
+        normal[slide:own:OWN_MOTIONS, slide:own:OWN_MOTIONS] += spread
+        gradient[slide:own:OWN_MOTIONS] -= spread @ poses[:, slide]
+    diagonal[-2:] += 1 / _VIGNETTE_SPREAD**2, 1 / _POWER_SPREAD**2
+    gradient[-2:] -= (model.vignette - _VIGNETTE) / _VIGNETTE_SPREAD**2, (model.power - 1) / _POWER_SPREAD**2
+    step = np.linalg.solve(normal, gradient)
+
+    moves = np.hstack([step[:own].reshape(count, -1), np.tile(step[own:motions], (count, 1))])
+    model.shake = Shake(np.clip(poses + moves, -0.5, 0.5))
+    model.offset += step[-3]
+    if level.sigma < 4:  # Coarser than this, streaks show too little of their shape.
+        model.vignette = np.clip(model.vignette + step[-2], -1, 3)
+        model.power = np.clip(model.power + step[-1], 0.3, 2)
+    ys, xs = (np.linspace(-0.5, length - 0.5, n) for length, n in zip(level.shape, model.field.shape[1:], strict=True))
+    rays = (np.stack(np.meshgrid(xs, ys)) - level.intrinsics[:2, 2:, None]) / level.intrinsics[0, 0]
+    log_gain = np.clip(np.tensordot(step[motions:-3], _shading(*rays), 1), -0.3, 0.3)
+    model.field[2] += log_gain
+    level.apply_gain(log_gain)
+
+
+def _normal_equations(
+    level: Level, comparison: Comparison, flows: np.ndarray, motions: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For the motions, six terms of shading, the offset, the vignette and the power, in that order."""
+    used, views = np.flatnonzero(comparison.weights), comparison.views
+    weights = comparison.weights[used]
+    rows = np.empty((motions + 10, len(used)), np.float32)
+    weighted_flows = flows.take(used, 2) * (weights / len(views.values))
+    reblur.pose_jacobian(views.slopes_x.take(used, 1), views.slopes_y.take(used, 1), weighted_flows, OWN_MOTIONS, rows)
+    rows[motions:-4] = _shading(*level.rays.take(used, 1)) * comparison.reblurred[used]
+    rows[-4] = 1
+    rows[-3:] = comparison.by_vignette[used], level.by_power[used], comparison.residuals[used]
+    rows[motions:] *= weights
+    products = (rows @ rows.T).astype(float)
+    return products[:-1, :-1], products[:-1, -1]
+
+
+def _reseat_poses(shake: Shake, comparison: Comparison, focal: float) -> Shake:
+    """Moves poses that explain nothing to where more of the exposure was spent. No small step would take them there."""
+    used = np.flatnonzero(comparison.weights)
+    values = (comparison.views.values.take(used, 1) * comparison.weights[used]).astype(float)
+    target = values.mean(0) + (comparison.residuals * comparison.weights)[used]
+    gram, count = values @ values.T, len(values)
+    ridge = 1e-4 * np.trace(gram) / count + 1e-9
+    root = np.linalg.cholesky(gram + ridge * np.eye(count))
+    shares = count * nnls(root.T, np.linalg.solve(root, values @ target + ridge / count))[0]
+    poses, rng = shake.poses.copy(), np.random.default_rng(0)
+    while shares.min() < 0.35 and shares.max() > 1.2:
+        idle, busy = shares.argmin(), shares.argmax()
+        poses[idle] = poses[busy]
+        poses[idle, :2] += rng.normal(0, 0.5, 2) / focal
+        shares[[idle, busy]] = shares[busy] / 2
+    return Shake(poses)

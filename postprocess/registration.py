@@ -1,0 +1,71 @@
+"""The paper's three geometric steps. Each gives a homography from the blurred image's pixels to the sharp one's."""
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from postprocess.kernel import centroid, estimate_kernel
+from postprocess.pixels import grey
+from postprocess.warp import Box, transform, translation, valid_box
+
+_MAX_FRAME_LOSS = 80
+_ANGLES = 720
+
+
+def reference_homography(sharp: np.ndarray, blur: np.ndarray) -> np.ndarray:
+    """Align 1, by ECC (Evangelidis and Psarakis 2008). If that fails, its start from phase correlation."""
+    start = similarity(sharp, blur)
+    criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 300, 1e-6)
+    try:
+        fitted = cv2.findTransformECC(grey(blur), grey(sharp), np.float32(start), cv2.MOTION_HOMOGRAPHY, criteria)[1]
+    except cv2.error:
+        return start
+    return fitted.astype(float)
+
+
+def similarity(sharp: np.ndarray, blur: np.ndarray) -> np.ndarray:
+    """Align 2, by phase correlation (Reddy and Chatterji 1996).
+
+    Falls back to a translation, then to nothing, where the result would cost 80 px or more of the frame.
+    """
+    sharp, blur = grey(sharp), grey(blur)
+    window = cv2.createHanningWindow(sharp.shape[::-1], cv2.CV_32F)
+    for turn in (_turn_and_zoom(sharp * window, blur * window), np.eye(3)):
+        shift, _ = cv2.phaseCorrelate(blur * window, moved(sharp, turn) * window)
+        candidate = turn @ translation(*np.nan_to_num(shift))
+        kept = sharp[overlap(candidate, sharp.shape)].shape
+        if max(np.subtract(sharp.shape, kept)) < _MAX_FRAME_LOSS:
+            return candidate
+    return np.eye(3)
+
+
+def centroid_shift(sharp: np.ndarray, blur: np.ndarray) -> np.ndarray:
+    """Align 3, to the centroid of the blur kernel."""
+    return translation(*-centroid(estimate_kernel(sharp, blur)))
+
+
+def moved(image: np.ndarray, homography: np.ndarray) -> np.ndarray:
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(image, homography, image.shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def overlap(homography: np.ndarray, shape: tuple[int, ...]) -> Box:
+    """The part of a `moved` image that came from inside it."""
+    x, y = transform(homography, np.indices(shape[:2])[::-1])
+    return valid_box(
+        (np.abs(x - (shape[1] - 1) / 2) <= shape[1] / 2) & (np.abs(y - (shape[0] - 1) / 2) <= shape[0] / 2)
+    )
+
+
+def _turn_and_zoom(sharp: np.ndarray, blur: np.ndarray) -> np.ndarray:
+    """A spectrum's magnitude ignores shifts, and in log-polar axes a turn and a zoom are a shift of it."""
+    side = 2 * fft.next_fast_len((max(sharp.shape) + 1) // 2)
+    radius = side // 2
+    spectra = [np.log1p(np.abs(fft.fftshift(fft.fft2(image, (side, side))))) for image in (sharp, blur)]
+    flags = cv2.INTER_LINEAR | cv2.WARP_POLAR_LOG | cv2.WARP_FILL_OUTLIERS
+    polar = [cv2.warpPolar(s, (radius, _ANGLES), (radius, radius), radius, flags)[: _ANGLES // 2] for s in spectra]
+    taper = np.hanning(radius).astype(np.float32) ** 0.25
+    (outwards, around), _ = cv2.phaseCorrelate(*((p - p.mean(0)) * taper for p in polar))
+    degrees, scale = np.nan_to_num(around * 360 / _ANGLES), radius ** np.nan_to_num(outwards / radius)
+    middle = ((sharp.shape[1] - 1) / 2, (sharp.shape[0] - 1) / 2)
+    return np.vstack([cv2.getRotationMatrix2D(middle, float(degrees), float(scale)), [0, 0, 1]])

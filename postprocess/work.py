@@ -1,0 +1,76 @@
+"""A pair on its way through the pipeline."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from postprocess.camera import Camera, Canvas, Picture
+from postprocess.checks import Check
+from postprocess.light import Light
+from postprocess.mean_pose import Fit
+from postprocess.photometry import Relighting
+from postprocess.verdict import Limits, Measures
+from postprocess.warp import Box, Warp
+
+_FIT_SIDE = 360
+
+
+@dataclass(frozen=True)
+class Job:
+    pictures: dict[str, tuple[Picture, Picture]]
+    """Sharp and blurred, by the name of their rendering. All renderings get one geometry."""
+    sharp_camera: Camera
+    blur_camera: Camera
+    canvas: Canvas
+    calibrated: Warp | None = None
+    """What the rig's calibration expects of far things. None for a pair from anywhere."""
+    baseline: tuple[float, float, float] = (0, 0, 0)
+    """The direction from the blur camera to the sharp one."""
+    reference: dict[str, Any] | None = None
+    """The `transforms` of the scene's reference pair."""
+    limits: Limits = field(default_factory=Limits)
+
+    @property
+    def is_reference(self) -> bool:
+        return self.calibrated is not None and self.reference is None
+
+    @property
+    def small_canvas(self) -> Canvas:
+        """The size at which the shake is fitted."""
+        rows, columns = self.canvas.shape
+        factor = max(round(np.sqrt(rows * columns) / _FIT_SIDE), 1)
+        return self.canvas.resized((rows // factor, columns // factor))
+
+    @property
+    def guide(self) -> str:
+        """The rendering that the shake is fitted on: a linear one, if there is one."""
+        return max(self.pictures, key=lambda name: self.pictures[name][0].linear)
+
+
+@dataclass
+class Work:
+    """Each stage fills in more. The images are float32 and not yet trimmed."""
+
+    job: Job
+    start: Warp = field(init=False)
+    warp: Warp = field(init=False)
+    """The one that is used. `mean_warp` is the best known; the two differ in paper mode."""
+    mean_warp: Warp = field(init=False)
+    sharp: dict[str, np.ndarray] = field(default_factory=dict)
+    blur: dict[str, np.ndarray] = field(default_factory=dict)
+    blur_light: dict[str, Light] = field(default_factory=dict)
+    blur_valid: np.ndarray = field(init=False)
+    sharp_valid: np.ndarray = field(init=False)
+    fit: Fit | None = None
+    relighting: dict[str, Relighting] = field(default_factory=dict)
+    measures: Measures | None = None
+    shake_path: list[tuple[float, float]] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    transforms: dict[str, Any] = field(default_factory=dict)
+    box: Box = field(init=False)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def images(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """The ground truth and the blurred image."""
+        return self.sharp[name][self.box], self.blur[name][self.box]
