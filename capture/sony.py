@@ -21,6 +21,7 @@ from capture.settings import MODE_DIAL, WIDGETS, CameraPort, Download, Reading, 
 from rig.files import sync_folder, write_atomically
 
 POLL_SECONDS = 0.01
+EVENTS_PER_POLL = 8
 SET_ATTEMPTS = 3
 BUSY_ATTEMPTS = 20
 FILES_IN_MEMORY = "d215"
@@ -126,10 +127,12 @@ class SonyDriver:
 
     def _poll(self) -> list[Download]:
         """Take the camera's events up to its next file. This also refreshes the library's cache of settings."""
-        while not self._abandoned():
+        if self._abandoned():
+            raise SystemExit
+        for _ in range(EVENTS_PER_POLL):  # A body may never fall silent.
             kind, found = self._when_free(self._camera.wait_for_event, 0)
             if kind == gp.GP_EVENT_TIMEOUT:
-                return []
+                break
             if kind == gp.GP_EVENT_FILE_ADDED:
                 # The data is a view into `file`, which must outlive the copy.
                 file = self._camera.file_get(found.folder, found.name, gp.GP_FILE_TYPE_NORMAL)
@@ -137,7 +140,7 @@ class SonyDriver:
                 saved = self._save()
                 self._camera.file_delete(found.folder, found.name)  # Only drops the library's cached copy.
                 return saved
-        raise SystemExit
+        return []
 
     def _save(self) -> list[Download]:
         """A file that a full disk refuses stays in memory, and no other is downloaded until it is written."""

@@ -34,6 +34,7 @@ def _lcus(relay: int, state: int) -> bytes:
 
 
 def _dialect(config: TriggerConfig) -> _Dialect:
+    startup = config.startup_ms / 1000
     match config.kind:
         case "rts_dtr":
             return _Dialect()
@@ -42,14 +43,12 @@ def _dialect(config: TriggerConfig) -> _Dialect:
             return _Dialect(9600, _lcus(focus, 1), _lcus(shutter, 1), (_lcus(shutter, 0), _lcus(focus, 0)))
         case "esper":
             setup = (b"m0\n", b"s110000\n", b"f110000\n", b"b%d\n" % config.hold_ms)
-            return _Dialect(115200, b"F1\n", b"S\n", (b"F0\n",), setup, b"tenFour")
+            return _Dialect(115200, b"F1\n", b"S\n", (b"F0\n",), setup, b"tenFour", startup)
         case "custom":
             close_focus, close_shutter, open_all = map(
                 bytes.fromhex, (config.focus_bytes, config.shutter_bytes, config.open_bytes)
             )
-            return _Dialect(
-                config.baud, close_focus, close_shutter, (open_all,), startup_seconds=config.startup_ms / 1000
-            )
+            return _Dialect(config.baud, close_focus, close_shutter, (open_all,), startup_seconds=startup)
 
 
 class Trigger:

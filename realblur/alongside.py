@@ -1,10 +1,7 @@
 """Ingest alongside a capture: its process, and its verdicts as the controller hears them."""
 
-import os
-import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -70,6 +67,8 @@ class OwnIngest(RecordedVerdicts):
 
     def finish(self) -> None:
         """Have every shot judged that can be. The daemon has its workers warm, so it goes first."""
+        if left := self._unjudged():
+            self._operator.tell(Notice("info", f"Shots left to ingest: {left}. Ctrl-C leaves them for later."))
         self._wait(until_judged=True)
         self.stop()
         if self._unjudged() and not self._dataset.is_held():
@@ -91,7 +90,7 @@ class OwnIngest(RecordedVerdicts):
     def _start(self, *options: str) -> subprocess.Popen:
         paths = [str(self._session.absolute()), "--out", str(self._dataset.root.absolute())]
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, "ingest", *paths, *options],
+            [sys.executable, "-P", "-m", "realblur.tethered", "ingest", *paths, *options],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             start_new_session=True,  # Ctrl-C stops the shooting, and ingest then finishes what was shot.
@@ -129,15 +128,3 @@ def ingest_alongside(session: Session, dataset: Path, operator: Operator) -> Ite
         ingest.finish()
     finally:
         ingest.stop()
-
-
-def _stop_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGTERM)
-
-
-if __name__ == "__main__":
-    from realblur.cli import main
-
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    main()

@@ -35,7 +35,7 @@ class TriggerConfig(Model):
     baud: int = Field(9600, ge=300, le=3_000_000)
     """custom only."""
     startup_ms: Milliseconds = 2000
-    """custom only: the wait after opening the port, which resets an Arduino."""
+    """esper and custom only: the wait after opening the port, which resets an Arduino."""
     focus_bytes: HexBytes = ""
     """custom only: what closes focus, in hexadecimal, such as 46 for the letter F. Empty if the device does it."""
     shutter_bytes: HexBytes = ""

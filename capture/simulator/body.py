@@ -60,8 +60,7 @@ class Body:
         self.late_seconds = 4.5
         """How late a late setting lands: just after libgphoto2 has stopped waiting for it."""
         self.setting_requests = 0
-        self.half_pressed = False
-        self.jammed = False
+        self.half_pressed = self.jammed = self.chatters = False
         self.stalled = threading.Event()
         self.failure: Exception | None = None
         self.server: ptpip.Server | None = None
@@ -192,6 +191,8 @@ class Body:
         if self._has("stalled_call"):
             self.stalled.set()
             return None
+        if self.chatters:
+            self._announce(_CHANGED, p.BATTERY)
         ready = self._memory and not self.half_pressed
         in_memory = 0x8000 + len(self._memory) if ready else self._developing + len(self._memory)
         values = self.values | {p.IN_MEMORY: in_memory}

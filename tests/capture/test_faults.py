@@ -63,6 +63,7 @@ def test_harmless_oddities_cost_no_release(stage):
     for fault in (fault for fault, words in AT_A_SHOT.items() if not words):
         stage.script.before_shot(2, lambda fault=fault: inject(stage, fault))
     stage.script.before_shot(3, lambda: inject(stage, "repeated_name"))
+    stage.bench.bodies["sharp"].chatters = True
     controller = stage.shoot(limits=replace(QUICK, silence=30))
     assert kinds(controller) == COMPLETE
     assert stage.bench.releases == 4 and not stage.bench.bodies["blur"].quirks
