@@ -34,6 +34,7 @@ def _open(path: Path) -> sqlite3.Connection:
     database = sqlite3.connect(path)
     try:
         database.execute("PRAGMA locking_mode = EXCLUSIVE")  # Only the daemon opens it, and locking is most of a read.
+        database.execute("PRAGMA journal_mode = WAL")  # With that lock it needs no shared memory, so shares will do.
         database.execute("CREATE TABLE IF NOT EXISTS facts (key BLOB PRIMARY KEY, value TEXT) WITHOUT ROWID")
         if database.execute("PRAGMA quick_check").fetchone() != ("ok",):
             raise sqlite3.DatabaseError("damaged")

@@ -1,12 +1,16 @@
 """The offsets between two cameras' clocks that the capture times allow. Times are sorted arrays of seconds."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 TOLERANCE_S = 1.4
 """Whole seconds spread a true pair's difference over two values, and the long exposure can add a third."""
+_BOTH_SURVIVE = 0.8
+"""The share of frames taken to have a partner: low, so that a night with many losses still pairs."""
 Item = TypeVar("Item")
 
 
@@ -18,11 +22,62 @@ class Offset:
     """For each blur frame that has any, the sharp frames taken at its time."""
     lone: int
     """Frames left without a partner though the other camera has frames before and after them."""
+    left_over: int
+    """All frames without a partner."""
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    """When each camera took its frames."""
+
+    sharp: np.ndarray
+    blur: np.ndarray
+
+    @cached_property
+    def chance(self) -> float:
+        """How often a frame finds a partner under a wrong offset. In an even rhythm, always."""
+        chances = [_chance(np.sort(np.diff(side))) for side in (self.sharp, self.blur) if len(side) > 1]
+        return min(max([0.2, *chances]), _BOTH_SURVIVE)
 
     @property
-    def support(self) -> int:
-        """One coincidence is none: any two frames give it."""
-        return (len(self.partners) if len(self.partners) > 1 else 0) - self.lone
+    def is_even(self) -> bool:
+        return self.chance >= 0.7
+
+    @property
+    def is_crowded(self) -> bool:
+        gaps = np.diff(self.blur)
+        return len(gaps) > 0 and bool(np.mean(gaps < 2.5) >= 0.3)
+
+    def fit(self, seconds: float) -> Offset:
+        """The offset close to `seconds`, centred on the frames that it pairs."""
+        sharp, blur = self.sharp, self.blur
+        first = near(sharp, blur + seconds, TOLERANCE_S)
+        if sure := [
+            sharp[found[0]] - time for time, found in zip(blur.tolist(), first, strict=True) if len(found) == 1
+        ]:
+            seconds = float(sum(sure) / len(sure))
+        times = blur + seconds
+        partners = {index: found for index, found in enumerate(near(sharp, times, TOLERANCE_S)) if found}
+        start, end = max(sharp[0], times[0]), min(sharp[-1], times[-1])
+        inside = [range(side.searchsorted(start), side.searchsorted(end, "right")) for side in (sharp, times)]
+        taken = {index for found in partners.values() for index in found}
+        lone = len(set(inside[0]) - taken) + len(set(inside[1]) - partners.keys())
+        return Offset(seconds, partners, lone, len(sharp) + len(blur) - 2 * min(len(partners), len(taken)))
+
+    def weight(self, offset: Offset) -> float:
+        """The log of how much likelier these times are if the offset is true. Any offset pairs one frame."""
+        paired, lone = _BOTH_SURVIVE / self.chance, (1 - _BOTH_SURVIVE) / (1 - self.chance)
+        return (len(offset.partners) - 1) * math.log(paired) + offset.lone / 2 * math.log(lone)
+
+
+def _chance(gaps: np.ndarray) -> float:
+    """By crowding, or because the sorted `gaps` repeat."""
+    usual = max(gaps[(len(gaps) - 1) // 2], 1)
+    alike = int((gaps.searchsorted(gaps + 2, "right") - np.arange(len(gaps))).max())
+    if alike > max(len(gaps) / 2, 2):  # A lost frame doubles a gap, and the rhythm is as even as before.
+        beats = np.rint(gaps / usual)
+        alike += int(np.sum((beats > 1) & (np.abs(gaps - beats * usual) <= 1)))
+    return max(2 * TOLERANCE_S / usual, (alike - 1) / max(len(gaps) - 1, 1))
 
 
 def near(sharp: np.ndarray, times: np.ndarray, tolerance: float) -> list[range]:
@@ -31,17 +86,9 @@ def near(sharp: np.ndarray, times: np.ndarray, tolerance: float) -> list[range]:
     return list(map(range, starts.tolist(), ends.tolist()))
 
 
-def fit(sharp: np.ndarray, blur: np.ndarray, seconds: float) -> Offset:
-    """The offset close to `seconds`, centred on the frames that it pairs."""
-    first = near(sharp, blur + seconds, TOLERANCE_S)
-    if sure := [sharp[found[0]] - time for time, found in zip(blur.tolist(), first, strict=True) if len(found) == 1]:
-        seconds = float(sum(sure) / len(sure))
-    times = blur + seconds
-    partners = {index: found for index, found in enumerate(near(sharp, times, TOLERANCE_S)) if found}
-    start, end = max(sharp[0], times[0]), min(sharp[-1], times[-1])
-    inside = [range(side.searchsorted(start), side.searchsorted(end, "right")) for side in (sharp, times)]
-    taken = {index for found in partners.values() for index in found}
-    return Offset(seconds, partners, len(set(inside[0]) - taken) + len(set(inside[1]) - partners.keys()))
+def punctuality(late_s: float) -> float:
+    """The log of how likely a true pair is to lie this far off its offset."""
+    return -4.0 * min(max(abs(late_s) - 0.8, 0), 1.5)
 
 
 def likely_seconds(sharp: np.ndarray, blur: np.ndarray, count: int) -> list[float]:
@@ -61,14 +108,8 @@ def share_paired(sharp: np.ndarray, blur: np.ndarray, seconds: float) -> float:
     return float(np.mean(sharp.searchsorted(times - TOLERANCE_S) < sharp.searchsorted(times + TOLERANCE_S, "right")))
 
 
-def is_even(times: np.ndarray) -> bool:
-    """Whether shots come so regularly that, moved on by one, they would fit each other."""
-    gaps = np.sort(np.diff(times))
-    return len(gaps) > 1 and bool(np.mean(np.abs(gaps - gaps[(len(gaps) - 1) // 2]) <= 1) >= 0.6)
-
-
 def spread(items: list[Item], count: int) -> list[Item]:
     """Up to `count` of `items`, the first and the last among them."""
-    if len(items) <= count:
-        return items
+    if len(items) <= count or count == 1:
+        return items[:count]
     return [items[round(step * (len(items) - 1) / (count - 1))] for step in range(count)]

@@ -1,21 +1,25 @@
 """What the pictures say about whether two frames are halves of one shot.
 
-Both cameras open together, so a true pair is aimed alike to within its blur. Two shots of one scene are not.
+Both cameras open together, so a true pair is aimed alike to within its blur, while two shots differ by however
+much the operator moved the rig. Weights are logs of likelihood ratios between these two, so they can be added.
 """
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, pvariance
 from typing import NamedTuple
 
 from ingest.shots import Half
 from rig.config import Role
 
-Shift = tuple[float, float, float]
-NO_SHIFT: Shift = (0.0, 0.0, 0.0)
-AGAINST = -3.0
-"""The most that one pair of pictures can weigh against a pairing. It may only be a spoilt shot."""
-_CREEP_PX = 2.0
-_AIM_SPREAD_PX = 24.0
+_SPOILT = 0.04
+"""The share of true pairs whose pictures mislead."""
+_MISCALIBRATED = 0.1
+_GREAT_REACH_PX = 20.0
+# Standard deviations of x, y and roll, in pixels of a preview.
+_CREEP, _JITTER, _PER_REACH = (3.5, 3.5, 0.7), (0.8, 0.8, 0.3), (0.8, 0.8, 0.2)
+_USUAL_MOVES = (10.0, 10.0, 1.5)
 
 
 class Look(NamedTuple):
@@ -23,7 +27,7 @@ class Look(NamedTuple):
 
     same_place: bool | None
     """None where nothing can be told: a frame is black, blank or unreadable."""
-    shift: Shift = NO_SHIFT
+    shift: tuple[float, float, float] = (0.0, 0.0, 0.0)
     reach: float = 0.0
 
 
@@ -32,23 +36,47 @@ Question = tuple[Half, Half, Role]
 Ask = Callable[[Sequence[Question]], list[Look]]
 
 
-def weight(look: Look, expected: Shift = NO_SHIFT) -> float:
-    """The log of the odds that the two frames are one shot rather than two of one scene."""
-    if not look.same_place:
-        return 0.0 if look.same_place is None else AGAINST
-    spread = _CREEP_PX + 0.7 * look.reach
-    off = math.dist(look.shift, expected) / spread
-    return max(2 * math.log(_AIM_SPREAD_PX / spread / (1 + off**2)), AGAINST)
+@dataclass(frozen=True)
+class Scales:
+    """Weighs looks for a scene in which the rig moves by `moves` from shot to shot. On a tripod all weigh nothing."""
+
+    moves: tuple[float, ...] = _USUAL_MOVES
+
+    @classmethod
+    def from_neighbours(cls, looks: Sequence[Look]) -> "Scales":
+        """From looks between successive sharp frames."""
+        shifts = [look.shift for look in looks if look.same_place]
+        if not shifts:
+            return cls()
+        # A steady pan shifts every wrong pair alike, just as creep shifts every true one, so it counts for nothing.
+        x, y, roll = (
+            pvariance(axis) if len(shifts) > 2 else fmean(value**2 for value in axis)
+            for axis in zip(*shifts, strict=True)
+        )
+        return cls((math.sqrt((x + y) / 2), math.sqrt((x + y) / 2), math.sqrt(roll)))
+
+    def weight(self, look: Look, anchor: Look | None = None) -> float:
+        """For one pair, given another that is true, or else given only the calibration."""
+        if not look.same_place:
+            return 0.0 if look.same_place is None else math.log(_SPOILT)
+        expected, slack, doubt = (anchor, _JITTER, _SPOILT) if anchor else (Look(True), _CREEP, _MISCALIBRATED)
+        reach, total = math.hypot(look.reach, expected.reach), 0.0
+        for axis, move in enumerate(self.moves):
+            true = (slack[axis] + _PER_REACH[axis] * reach) ** 2
+            false = true + move**2
+            total += (
+                math.log(false / true) - (look.shift[axis] - expected.shift[axis]) ** 2 * (1 / true - 1 / false)
+            ) / 2
+        doubt = min(doubt + (reach / _GREAT_REACH_PX) ** 2, 0.9)
+        return math.log(doubt + (1 - doubt) * math.exp(total))
+
+    def joint_weight(self, looks: Sequence[Look]) -> float:
+        """For several pairs. Cameras that have crept shift every pair alike, which tells as much as no shift."""
+        if (anchor := sharpest(looks)) is None:
+            return sum(map(self.weight, looks))
+        return self.weight(anchor) + sum(self.weight(look, anchor) for look in looks) - self.weight(anchor, anchor)
 
 
-def joint_weight(looks: Sequence[Look]) -> tuple[float, Shift]:
-    """The weight of several pairs together, and the shift that they have in common.
-
-    Cameras that have crept since their calibration shift every pair alike, which is as telling as no shift.
-    """
-    best = sum(map(weight, looks)), NO_SHIFT
-    if alike := [look for look in looks if look.same_place]:
-        sharpest = min(alike, key=lambda look: look.reach)
-        shared = sum(weight(look, sharpest.shift) for look in looks) - weight(sharpest, sharpest.shift)
-        best = max(best, (shared - 1, sharpest.shift))
-    return best
+def sharpest(looks: Sequence[Look]) -> Look | None:
+    """The look that best shows how the cameras stand to each other."""
+    return min((look for look in looks if look.same_place), key=lambda look: look.reach, default=None)

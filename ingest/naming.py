@@ -62,7 +62,9 @@ class Namer:
             entry = self._ledger.at_path(source.id, path)
             if entry and (entry.damaged or any(known.head == file.head for known in entry.files)):
                 roles.setdefault(entry.key, set()).add(role)
-        if not any(len(shared) == 2 for shared in roles.values()):
+        if not any(
+            len(shared) == 2 and not self._ledger.scenes[key[0]][key[1]].withdrawn for key, shared in roles.items()
+        ):
             for role, file, _ in files:
                 for entry in self._ledger.with_head(file.head):
                     if not self._is_in_sight(entry, file.head):

@@ -1,112 +1,131 @@
-"""Choosing the clock offset for one burst of frames: the times propose, and the pictures confirm."""
+"""Choosing the clock offset for one burst of frames: the times propose, and the pictures confirm.
+
+Weights, leads and thresholds are all logs of odds.
+"""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ingest import clocks
-from ingest.clocks import Offset
-from ingest.evidence import Ask, Look, Shift, joint_weight, weight
+from ingest.clocks import Offset, Rhythm
+from ingest.evidence import Ask, Look, Scales, sharpest
 from ingest.shots import Half
 
 Link = tuple[int, int]
 """A sharp frame and a blur frame, by index."""
 
-# Weights and leads are logs of odds.
-_PROBES = (3, 8)
-_CANDIDATES, _RIVALS, _CLOSE_CALLS = 30, 4, 5
-_CONFIRMED, _LEAD_BY_PICTURES, _LEAD_BY_TIMES = 1.5, 3.0, 1.5
-_KNOWN_OFFSET, _OUT_OF_REACH, _HOPELESS = 4.0, 6.0, 8.0
-_CROWDED_S = 2.5
+_PROBES = (3, 8, 21)
+_CANDIDATES, _RIVALS, _CLOSE_CALLS = 40, 4, 5
+_CONFIRMED, _CONFIRMED_IF_COMPLETE, _LEAD = 3.5, -0.5, 3.0
+_AMPLE, _HOPELESS, _OUT_OF_REACH = 3.0, 14.0, 9.0
+_KNOWN_OFFSET, _PER_LEFT_OVER = 7.0, 1.0
+_ALONE_NEEDS, _ALONE_SURE = 0.5, 2.5
+_CROWDED_S, _CROWDED_NEEDS = 2.5, 2.0
 
 
 @dataclass
 class Choice:
     seconds: float
     links: list[Link]
+    tentative: bool
+    """It rests on one pair of pictures, which two shots aimed nearly alike could also have given."""
 
 
 class Burst:
     """Frames of the blur camera that share an offset, and the sharp frames that might go with them."""
 
-    def __init__(self, sharp: list[Half], blur: list[Half], ask: Ask, known_seconds: float | None = None) -> None:
-        self.sharp, self.blur, self._ask, self._known_seconds = sharp, blur, ask, known_seconds
-        self._sharp_times, self._blur_times = (np.array([half.time for half in side]) for side in (sharp, blur))
-        self._even = clocks.is_even(self._blur_times)
+    def __init__(self, sharp: list[Half], blur: list[Half], ask: Ask, around: Rhythm, known: float | None) -> None:
+        """`around` also holds the bursts on either side. `known` is an offset that was confirmed a short while away."""
+        self.sharp, self.blur, self._ask, self._known = sharp, blur, ask, known
+        self._own = Rhythm(*(np.array([half.time for half in side]) for side in (sharp, blur)))
+        self._around = around
         self._looks: dict[Link, Look] = {}
+        self._by_times: dict[float, tuple[float, int]] = {}
+        """For each offset, the weight of the times and how many frames it leaves over."""
         self.ambiguous = False
 
     def choose(self) -> Choice | None:
-        offsets = self._offsets()
-        close_calls = 0
+        offsets, close_calls = self._offsets(), 0
         for offset in offsets:
-            others = [other for other in offsets if other is not offset]
-            shift = self._confirm(offset, others)
-            if shift is None:
+            if not self._is_confirmed(offset, len(offsets)):
+                # Where the rig stood still, the pictures fit without proving anything.
+                self.ambiguous |= offset is offsets[0] and len(offset.partners) > 1 and self._weigh(offset, 3) > -1
                 continue
-            rivals = [other for other in others if self._lead_by_times(offset, other) < _OUT_OF_REACH][:_RIVALS]
-            if all(self._beats(offset, rival) for rival in rivals):
-                return Choice(offset.seconds, self._links(offset, shift))
+            rivals = [other for other in offsets if other is not offset and self._lead(offset, other) < _OUT_OF_REACH]
+            if all(self._beats(offset, rival) for rival in rivals[:_RIVALS]):
+                alone = len(offset.partners) == 1 and not self._is_known(offset)
+                return Choice(offset.seconds, self._links(offset), alone and self._weigh(offset, 1) < _ALONE_SURE)
             self.ambiguous, close_calls = True, close_calls + 1
             if close_calls == _CLOSE_CALLS:
                 break
         return None
 
     def shows_another_place(self, seconds: float) -> bool:
-        offset = clocks.fit(self._sharp_times, self._blur_times, seconds)
-        answers = [look.same_place for look in self._probe(offset, _PROBES[0])]
+        answers = [look.same_place for look in self._probe(self._own.fit(seconds), _PROBES[0])]
         return False in answers and True not in answers
 
+    @cached_property
+    def _scales(self) -> Scales:
+        steps = clocks.spread(list(range(len(self.sharp) - 1)), 10 if self._own.is_even else 3)
+        return Scales.from_neighbours(self._ask([(self.sharp[at], self.sharp[at + 1], "sharp") for at in steps]))
+
     def _offsets(self) -> list[Offset]:
-        seconds = clocks.likely_seconds(self._sharp_times, self._blur_times, _CANDIDATES)
-        distinct: list[Offset] = []
-        for guess in seconds if self._known_seconds is None else [self._known_seconds, *seconds]:
-            offset = clocks.fit(self._sharp_times, self._blur_times, guess)
-            if offset.partners:
-                distinct.append(offset)
-        distinct.sort(key=lambda offset: (-offset.support - self._familiarity(offset), -len(offset.partners)))
+        """Those that the times allow, the likeliest first."""
+        guesses = clocks.likely_seconds(self._own.sharp, self._own.blur, _CANDIDATES)
+        offsets = [self._own.fit(guess) for guess in ([] if self._known is None else [self._known]) + guesses]
+        for offset in offsets:
+            wider = self._around.fit(offset.seconds) if len(self._around.blur) > len(self.blur) else offset
+            # The neighbours can only add: a clock may have been set between two bursts.
+            weight = max(self._own.weight(offset), self._around.weight(wider))
+            left_over = min(offset.left_over, wider.left_over)
+            self._by_times[offset.seconds] = weight + _KNOWN_OFFSET * self._is_known(offset), left_over
         kept: list[Offset] = []
-        for offset in distinct:
-            if all(abs(offset.seconds - other.seconds) > clocks.TOLERANCE_S for other in kept):
+        for offset in sorted(offsets, key=lambda each: (-self._standing(each), -len(each.partners))):
+            if offset.partners and all(abs(offset.seconds - other.seconds) > clocks.TOLERANCE_S for other in kept):
                 kept.append(offset)
         return kept
 
-    def _familiarity(self, offset: Offset) -> float:
-        known = self._known_seconds
-        return _KNOWN_OFFSET if known is not None and abs(offset.seconds - known) <= clocks.TOLERANCE_S else 0.0
+    def _is_known(self, offset: Offset) -> bool:
+        return self._known is not None and abs(offset.seconds - self._known) <= clocks.TOLERANCE_S
 
-    def _lead_by_times(self, offset: Offset, rival: Offset) -> float:
-        """In an even rhythm, a frame lost here or there makes a wrong offset fit as well as the right one."""
-        by_count = 0 if self._even else offset.support - rival.support
-        return by_count + self._familiarity(offset) - self._familiarity(rival)
+    def _standing(self, offset: Offset) -> float:
+        """That few frames are left over speaks for an offset, but in an even rhythm it must not decide alone."""
+        weight, left_over = self._by_times[offset.seconds]
+        return weight + max(_LEAD - left_over * _LEAD / 2, -_LEAD) / (2 if self._own.is_even else 1)
 
-    def _confirm(self, offset: Offset, others: list[Offset]) -> Shift | None:
-        """The shift between the cameras, if the pictures bear the offset out. The true one may not be on offer."""
-        leads = [self._lead_by_times(offset, other) for other in others]
-        # Among many guesses, one will look right by chance.
-        needed = _CONFIRMED + math.log(1 + sum(lead <= 0 for lead in leads))
-        needed -= max(self._familiarity(offset), min(leads, default=0) / 2)
+    def _lead(self, offset: Offset, rival: Offset) -> float:
+        return self._standing(offset) - self._standing(rival)
+
+    def _is_confirmed(self, offset: Offset, among: int) -> bool:
+        """Against there being no true offset on offer, as in a half-finished copy."""
+        weight, left_over = self._by_times[offset.seconds]
+        if self._is_known(offset):
+            needed = _CONFIRMED
+        else:
+            # Most copies are whole or nearly so. Among the many offsets that are not, one looks right by chance.
+            least = _CONFIRMED_IF_COMPLETE if len(offset.partners) > 1 else _ALONE_NEEDS
+            needed = min(least + _PER_LEFT_OVER * left_over, _CONFIRMED + math.log(among))
         for count in _PROBES:
-            total, shift = joint_weight(self._probe(offset, count))
-            if total >= needed + (2 if count < min(len(offset.partners), _PROBES[-1]) else 0):
-                return shift
-            if total < needed - _HOPELESS:
+            margin = weight + self._weigh(offset, count) - needed
+            if count >= len(offset.partners) or not -_HOPELESS < margin < _AMPLE:
                 break
-        return None
+        answers = [look.same_place for look in self._probe(offset, count)]
+        return margin >= 0 and (self._is_known(offset) or answers.count(True) >= max(answers.count(False), 1))
 
     def _beats(self, offset: Offset, rival: Offset) -> bool:
-        by_times = self._lead_by_times(offset, rival)
-        needed = _LEAD_BY_TIMES if by_times >= 2 else _LEAD_BY_PICTURES
         for count in _PROBES:
             disputes = self._disputes(offset, rival, count)
             if not disputes:
                 return True
-            ours, theirs = (joint_weight(self._look(links))[0] for links in zip(*disputes, strict=True))
-            if by_times + ours - theirs >= needed:
-                return True
-        return False
+            ours, theirs = (self._scales.joint_weight(self._look(links)) for links in zip(*disputes, strict=True))
+            margin = self._lead(offset, rival) + ours - theirs - _LEAD
+            if abs(margin) >= _AMPLE * (1 if margin > 0 else 3):
+                break
+        return margin >= 0
 
     def _disputes(self, offset: Offset, rival: Offset, count: int) -> list[tuple[Link, Link]]:
         """Frames that the two offsets give different partners."""
@@ -118,48 +137,58 @@ class Burst:
         both = zip(self._best_links(offset, shared), self._best_links(rival, shared), strict=True)
         return [(link, other) for link, other in both if link != other]
 
+    def _weigh(self, offset: Offset, count: int) -> float:
+        frames = clocks.spread(list(offset.partners), count)
+        picking = sum(math.log(len(offset.partners[frame])) for frame in frames)  # The best of several proves less.
+        return self._scales.joint_weight(self._probe(offset, count)) - picking
+
     def _probe(self, offset: Offset, count: int) -> list[Look]:
         return self._look(self._best_links(offset, clocks.spread(list(offset.partners), count)))
 
     def _best_links(self, offset: Offset, frames: list[int]) -> list[Link]:
         options = [[(sharp, blur) for sharp in offset.partners[blur]] for blur in frames]
         self._look(link for links in options for link in links)
-        return [max(links, key=lambda link: weight(self._looks[link])) for links in options]
+        return [max(links, key=lambda link: Scales().weight(self._looks[link])) for links in options]
 
-    def _links(self, offset: Offset, shift: Shift) -> list[Link]:
+    def _links(self, offset: Offset) -> list[Link]:
         """Pair each frame by its time where that leaves no doubt, and otherwise by its picture as well."""
-        nearby = clocks.near(self._sharp_times, self._blur_times + offset.seconds, _CROWDED_S)
-        doubtful = self._doubtful(offset, nearby)
-        links = [(found[0], blur) for blur, found in offset.partners.items() if blur not in doubtful]
-        contested = [(sharp, blur) for blur in sorted(doubtful) for sharp in nearby[blur]]
-        on_time = {link for link in contested if link[0] in offset.partners.get(link[1], ())}
-        looks = self._look(contested)
+        times = self._own.blur + offset.seconds
+        on_time = [(sharp, blur) for blur, found in offset.partners.items() for sharp in found]
+        if not offset.lone and not any(self._conflicts(link, on_time) for link in on_time):
+            return on_time
+        # Where shots crowd or much is missing, two frames that have both lost their partners can meet in time.
+        crowded = self._own.is_crowded and (offset.lone > 0 or self._by_times[offset.seconds][1] > 0)
+        floor = _CROWDED_NEEDS if crowded else 0.0 if offset.lone > len(offset.partners) else -_LEAD
+        nearby = clocks.near(self._own.sharp, times, _CROWDED_S)
+        options = [(sharp, blur) for blur, found in enumerate(nearby) for sharp in found]
+        contested = [link for link in options if floor > -_LEAD or self._conflicts(link, options)]
+        links = [link for link in on_time if link not in contested]
+        anchor = sharpest(self._probe(offset, _PROBES[0]))
         odds = {
-            link: weight(look, shift) - 2 * (link not in on_time) for link, look in zip(contested, looks, strict=True)
+            link: self._scales.weight(look, anchor) + clocks.punctuality(self._own.sharp[link[0]] - times[link[1]])
+            for link, look in zip(contested, self._look(contested), strict=True)
         }
-        floor = 0.5 if 2 * offset.lone > len(offset.partners) else -1.5
-        for link in sorted(contested, key=lambda link: -odds[link]):
-            if link not in odds or link not in on_time:
-                continue
-            competing = [other for other in odds if other != link and (other[0] == link[0] or other[1] == link[1])]
-            if odds[link] >= max([floor, *(odds[other] + _LEAD_BY_TIMES for other in competing)]):
-                links.append(link)
-                for other in competing:
-                    del odds[other]
+
+        def is_clear(link: Link) -> bool:
+            return link in on_time and odds[link] >= max(
+                [floor, *(odds[o] + _LEAD for o in self._conflicts(link, odds))]
+            )
+
+        while link := next(filter(is_clear, sorted(odds, key=lambda link: -odds[link])), None):
+            links.append(link)
+            for settled in [link, *self._conflicts(link, odds)]:
+                del odds[settled]
         return sorted(links)
 
-    def _doubtful(self, offset: Offset, nearby: list[range]) -> set[int]:
-        """Blur frames with close neighbours, beside a frame that has no partner, or at the tolerance's edge."""
-        times, doubtful = self._blur_times + offset.seconds, set()
-        for blur, found in enumerate(nearby):
-            beside = [other for other in (blur - 1, blur + 1) if 0 <= other < len(nearby)]
-            if len(found) > 1 or any(set(found) & set(nearby[other]) for other in beside):
-                doubtful.add(blur)
-            elif blur in offset.partners:
-                late = abs(self._sharp_times[found[0]] - times[blur]) > 0.95
-                if late or any(other not in offset.partners for other in beside):
-                    doubtful.add(blur)
-        return doubtful
+    def _conflicts(self, link: Link, others: Iterable[Link]) -> list[Link]:
+        """Those that share a frame with `link`, or come before it on one clock and after it on the other."""
+        sharp, blur = self.sharp[link[0]].time, self.blur[link[1]].time
+        return [
+            (one, other)
+            for one, other in others
+            if (one == link[0]) != (other == link[1])
+            or (self.sharp[one].time - sharp) * (self.blur[other].time - blur) < 0
+        ]
 
     def _look(self, links: Iterable[Link]) -> list[Look]:
         links = list(links)

@@ -16,6 +16,7 @@ _LONGEST_BURST = 40
 _MARGIN_S = 60
 _SAME_OUTING_S = 4 * 3600
 _PLACES_TRIED = 12
+_TELLING_FRAMES = 16
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Pairing:
     lone_blur: list[Half] = field(default_factory=list)
     ambiguous: list[Half] = field(default_factory=list)
     """Blur frames that fit several offsets equally well."""
+    tentative: set[int] = field(default_factory=set)
+    """The ids of paired blur frames that a further frame could still give another partner."""
 
 
 def pair_frames(sharp: list[Half], blur: list[Half], ask: Ask) -> Pairing:
@@ -33,13 +36,15 @@ def pair_frames(sharp: list[Half], blur: list[Half], ask: Ask) -> Pairing:
     search = _Search(sharp, blur, ask)
     waiting = list(_bursts(blur))
     for widely in (True, False):  # The second round has the offsets that later bursts found.
-        waiting = [rest for burst in waiting if (rest := search.pair(burst, widely))]
-    left = [half for burst in waiting for half in burst]
+        waiting = [burst for burst in waiting if not search.pair(burst, widely)]
+    paired = {id(half) for _, half in search.pairs}
+    left = [half for half in blur if id(half) not in paired]
     return Pairing(
         pairs=sorted(search.pairs, key=lambda pair: (pair[1].time, pair[0].time)),
         lone_sharp=[sharp[index] for index in np.flatnonzero(search.free)],
         lone_blur=[half for half in left if id(half) not in search.ambiguous],
         ambiguous=[half for half in left if id(half) in search.ambiguous],
+        tentative=search.tentative,
     )
 
 
@@ -69,39 +74,45 @@ class _Search:
     def __init__(self, sharp: list[Half], blur: list[Half], ask: Ask) -> None:
         self._sharp, self._ask = sharp, ask
         self._times = np.array([half.time for half in sharp])
-        self._sample = np.array([half.time for half in clocks.spread(blur, 300)])
+        self._blur_times = np.array([half.time for half in blur])
+        self._sample = self._blur_times[:: len(blur) // 300 + 1]
         self._confirmed: list[tuple[float, float]] = []
         """(a time on the blur camera's clock, the offset then)"""
         self.free = np.ones(len(sharp), bool)
         self.pairs: list[tuple[Half, Half]] = []
         self.ambiguous: set[int] = set()
+        self.tentative: set[int] = set()
 
-    def pair(self, blur: list[Half], widely: bool) -> list[Half]:
-        """Pair what can be paired of one burst, and return the rest."""
+    def pair(self, blur: list[Half], widely: bool) -> bool:
+        """Whether an offset was found for the burst."""
         tried: list[float] = []
         for seconds, known in self._starting_points(blur, widely):
-            if any(abs(seconds - other) < _MARGIN_S / 2 for other in tried):
-                continue
             reach = blur[-1].time - blur[0].time + _MARGIN_S
             start, end = self._times.searchsorted([blur[0].time + seconds - reach, blur[-1].time + seconds + reach])
             indices = (start + np.flatnonzero(self.free[start:end])).tolist()
-            if not indices:
+            if not indices or any(abs(seconds - other) < _MARGIN_S / 2 for other in tried):
                 continue
-            burst = Burst([self._sharp[index] for index in indices], blur, self._ask, seconds if known else None)
+            sharp = [self._sharp[index] for index in indices]
+            burst = Burst(sharp, blur, self._ask, self._around(blur, seconds), seconds if known else None)
             if not known and burst.shows_another_place(seconds):
                 continue
             tried.append(seconds)
             if choice := burst.choose():
                 self._confirmed.append((blur[0].time, choice.seconds))
-                self.pairs += [(burst.sharp[one], blur[other]) for one, other in choice.links]
+                self.pairs += [(sharp[one], blur[other]) for one, other in choice.links]
                 self.free[[indices[one] for one, _ in choice.links]] = False
-                paired = {other for _, other in choice.links}
-                rest = [half for index, half in enumerate(blur) if index not in paired]
                 self.ambiguous -= set(map(id, blur))
-                return rest
-            if burst.ambiguous:
-                self.ambiguous.update(map(id, blur))
-        return blur
+                self.tentative.update(map(id, blur) if choice.tentative else ())
+                return True
+            self.ambiguous.update(map(id, blur) if burst.ambiguous else ())
+        return False
+
+    def _around(self, blur: list[Half], seconds: float) -> clocks.Rhythm:
+        """A short burst has too few intervals of its own to tell one offset from another."""
+        start, more = int(self._blur_times.searchsorted(blur[0].time)), max(_TELLING_FRAMES - len(blur), 0)
+        times = self._blur_times[max(start - more, 0) : start + len(blur) + more]
+        first, last = self._times.searchsorted(times[[0, -1]] + seconds + (-_MARGIN_S, _MARGIN_S))
+        return clocks.Rhythm(self._times[min(first, len(self._times) - 1) : max(last, first + 1)], times)
 
     def _starting_points(self, blur: list[Half], widely: bool) -> Iterator[tuple[float, bool]]:
         """Offsets around which to search, and whether each was confirmed a short while from this burst."""

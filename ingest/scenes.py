@@ -29,7 +29,7 @@ def find_scenes(
     for one, other in pairing.pairs:
         if one.exposure == other.exposure or one.exposure.shutter < other.exposure.shutter:
             shot = Shot("reference" if one.exposure == other.exposure else "blur", one, other, doubt=doubt)
-            shot.incomplete = shot.formats != formats or bool(doubt)
+            shot.incomplete = shot.formats != formats or bool(doubt) or id(other) in pairing.tentative
             shots.append(shot)
         else:
             (tests if one.exposure.shutter == other.exposure.shutter else swapped).extend([one, other])

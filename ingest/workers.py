@@ -45,7 +45,7 @@ class _Worker:
 class Workers:
     def __init__(self, count: int | None, engine: Callable[[], Engine], limit_s: float) -> None:
         self.count = count or available_cores()
-        self._engine, self._limit_s = engine, limit_s
+        self._engine, self.limit_s = engine, limit_s
         self._workers: list[_Worker] = []
         self._failed_starts = 0
 
@@ -70,7 +70,7 @@ class Workers:
     def submit(self, ticket: object, task: Task) -> None:
         """Only while a worker is free. `collect` hands the ticket back with the result."""
         worker = next(worker for worker in self._workers if worker.warm and worker.ticket is None)
-        worker.ticket, worker.deadline = ticket, time.monotonic() + self._limit_s
+        worker.ticket, worker.deadline = ticket, time.monotonic() + self.limit_s
         with suppress(OSError):  # It has just died, which `collect` will find.
             worker.pipe.send(task)
 
@@ -112,7 +112,7 @@ class Workers:
         worker.pipe.close()
         self._workers.remove(worker)
         if hung:
-            return Lost(f"gave no answer for {self._limit_s:g} s", hung=True)
+            return Lost(f"gave no answer for {self.limit_s:g} s", hung=True)
         code = worker.process.exitcode or 0
         return Lost(f"crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})")
 

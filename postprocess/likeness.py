@@ -7,7 +7,8 @@ import numpy as np
 
 _WORKING_SIDE = 192
 _MIN_CONTRAST = 0.002
-_MIN_CORRELATION = 0.6
+_MIN_CORRELATION, _MIN_BROAD_CORRELATION = 0.6, 0.85
+_BROAD = 3.0
 _MIN_OVERLAP = 0.3
 _KERNEL_RADIUS = 24
 _ECC_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-3)
@@ -28,24 +29,28 @@ def compare(first: np.ndarray, second: np.ndarray) -> Likeness | None:
     scale = _WORKING_SIDE / max(first.shape)
     size = round(first.shape[1] * scale), round(first.shape[0] * scale)
     small = [cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in (first, second)]
-    details = _details(small[0]), _details(small[1])
-    if min(detail.std() for detail in details) < _MIN_CONTRAST:
+    fine = _details(small[0]), _details(small[1])
+    if min(detail.std() for detail in fine) < _MIN_CONTRAST:
         return None
-    warp = _refine(*details, _by_phase(*details))
+    warp = _refine(fine, _by_phase(*fine), _MIN_CORRELATION)
     if warp is None and (start := _by_features(first, second, scale)) is not None:
-        warp = _refine(*details, start)
+        warp = _refine(fine, start, _MIN_CORRELATION)
+    least_reach = 0.0
+    if warp is None:  # A great blur leaves only the broad shapes, which unrelated places share more easily.
+        broad = _details(small[0], _BROAD), _details(small[1], _BROAD)
+        warp, least_reach = _refine(broad, _by_phase(*broad), _MIN_BROAD_CORRELATION), 3 * _BROAD
     if warp is None:
         return Likeness(same_place=False)
     centre = (np.array(size) - 1) / 2
     x, y = warp[:, :2] @ centre + warp[:, 2] - centre
     roll = (warp[1, 0] - warp[0, 1]) / 2 * 0.38 * _WORKING_SIDE  # A square's points lie 0.38 sides from its centre.
-    moved = cv2.warpAffine(small[0], warp, size, borderMode=cv2.BORDER_REFLECT)
-    return Likeness(True, (float(x / scale), float(y / scale), float(roll / scale)), _reach(moved, small[1]) / scale)
+    reach = max(_reach(cv2.warpAffine(small[0], warp, size, borderMode=cv2.BORDER_REFLECT), small[1]), least_reach)
+    return Likeness(True, (float(x / scale), float(y / scale), float(roll / scale)), reach / scale)
 
 
-def _details(image: np.ndarray) -> np.ndarray:
+def _details(image: np.ndarray, coarseness: float = 1.0) -> np.ndarray:
     """Neither the noise nor the lighting, and no lamp so strong that it outweighs the rest."""
-    band = cv2.GaussianBlur(image, (0, 0), 1.5) - cv2.GaussianBlur(image, (0, 0), 7)
+    band = cv2.GaussianBlur(image, (0, 0), 1.5 * coarseness) - cv2.GaussianBlur(image, (0, 0), 5 * coarseness + 2)
     limit = 2 * band.std()
     return np.clip(band, -limit, limit)
 
@@ -76,13 +81,14 @@ def _by_features(first: np.ndarray, second: np.ndarray, scale: float) -> np.ndar
     return warp.astype(np.float32) if warp is not None and inliers.sum() >= 8 else None
 
 
-def _refine(first: np.ndarray, second: np.ndarray, start: np.ndarray) -> np.ndarray | None:
+def _refine(pictures: tuple[np.ndarray, np.ndarray], start: np.ndarray, min_correlation: float) -> np.ndarray | None:
+    first, second = pictures
     try:
         correlation, warp = cv2.findTransformECC(first, second, start, cv2.MOTION_AFFINE, _ECC_STOP)
     except cv2.error:  # It raises where the pictures have nothing in common.
         return None
     overlap = cv2.warpAffine(np.ones_like(first), warp, first.shape[::-1]).mean()
-    return warp if correlation >= _MIN_CORRELATION and overlap >= _MIN_OVERLAP else None
+    return warp if correlation >= min_correlation and overlap >= _MIN_OVERLAP else None
 
 
 def _reach(sharp: np.ndarray, blurred: np.ndarray) -> float:

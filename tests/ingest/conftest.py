@@ -53,7 +53,7 @@ class Ingest:
 @pytest.fixture
 def ingest(tmp_path, monkeypatch):
     # A fork server starts a worker in milliseconds. The command's own tests start them as users do.
-    multiprocessing.set_forkserver_preload(["tests.ingest.standin", "ingest.workers", "ingest.tasks", "ingest.images"])
+    multiprocessing.set_forkserver_preload(["tests.ingest.conftest", "tests.ingest.sources", "psutil", "threadpoolctl"])
     monkeypatch.setattr(workers, "START_METHOD", "forkserver")
     yield (runner := Ingest(tmp_path / "dataset"))
     if runner._running:

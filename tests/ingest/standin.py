@@ -69,8 +69,6 @@ def _misbehave(mishap, flag):
         if flag:
             os.close(os.open(flag, os.O_CREAT))
         os._exit(9)
-    if mishap == "hang":
-        time.sleep(1000)
     if mishap == "raise":
         raise ZeroDivisionError("division by zero")
 
@@ -90,6 +88,10 @@ def preview(frame, role, config):
 
 def engine():
     return Engine(lambda mode: None, process_pair, preview)
+
+
+def hang(engine):
+    time.sleep(1000)
 
 
 def broken_engine():
