@@ -167,7 +167,7 @@ def soak(work: Path, options: argparse.Namespace) -> dict:
     simulator = {"sensor_scale": options.sensor_scale, "seed": options.seed}
     config = RigConfig(simulator=simulator, trigger={"focus_ms": 1, "hold_ms": 1})
     plan = Plan(math.ceil(options.shots / SHOTS_PER_SCENE), SHOTS_PER_SCENE - 1, attended=False)
-    with closing(SimulatedBench(config, work / "cards")) as bench:
+    with closing(SimulatedBench(config, work / "cards" if options.cards else None)) as bench:
         run = Soak(work, bench, plan, options.seed)
         try:
             finished = {"capture": run.shoot(options.releases_per_fault)}
@@ -200,7 +200,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--shots", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--releases-per-fault", type=int, default=8, help="on average")
+    parser.add_argument("--releases-per-fault", type=int, default=12, help="on average")
     parser.add_argument("--sensor-scale", type=float, default=0.0625)
     parser.add_argument("--cards", action="store_true", help="also ingest the bodies' cards, which have no manifests")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="work in this new folder, and keep it")

@@ -23,7 +23,7 @@ class CameraProcess:
     """Calls the methods of a `SonyDriver`. For one thread at a time."""
 
     def __init__(self, folder: Path, limits: Limits) -> None:
-        self._limit = limits.call
+        self.limit = limits.call
         ours, theirs = socket.socketpair()
         with theirs:
             # In a session of its own, so that neither Ctrl-C nor the controller's death cuts a download short.
@@ -44,9 +44,9 @@ class CameraProcess:
     def call(self, method: str, *arguments: object) -> Any:
         try:
             self._link.send((method, arguments))
-            if not self._link.poll(self._limit):
+            if not self._link.poll(self.limit):
                 self._process.kill()
-                raise LinkError(Fault("", f"a call stalled for {self._limit:g} s", _REMEDY))
+                raise LinkError(Fault("", f"a call stalled for {self.limit:g} s", _REMEDY))
             answer = self._link.recv()
         except (EOFError, OSError) as error:
             raise LinkError(Fault("", "the camera library crashed", _REMEDY)) from error
@@ -60,7 +60,7 @@ class CameraProcess:
         self._process.stdin.close()
         self._link.close()
         try:
-            self._process.wait(min(self._limit, _CLOSE_SECONDS))
+            self._process.wait(min(self.limit, _CLOSE_SECONDS))
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()

@@ -1,5 +1,6 @@
 """The rig as one device: two cameras and a trigger that give a checked pair, or say why not."""
 
+import glob
 import shutil
 import threading
 import time
@@ -17,6 +18,7 @@ from capture.settings import FIXED, Download, Reading, setting_faults
 from capture.status import CameraStatus
 from capture.trigger import Trigger
 from rig.config import ROLES, RigConfig, Role
+from rig.errors import RealBlurError
 from rig.files import sync_folder
 
 INCOMING = "incoming"
@@ -108,6 +110,9 @@ class Rig:
 
     def take_loose_pair(self, stems: Mapping[Role, Path], exposures: Exposures, cue: Cue | None = None) -> Pair:
         """A pair outside the scenes, tried until it works. Each role's files go to its stem plus .JPG and .ARW."""
+        for stem in stems.values():
+            if any(stem.parent.glob(f"{glob.escape(stem.name)}.*")):
+                raise RealBlurError(f"{stem} has been shot already, and originals are never overwritten")
         failures = 0
         while True:
             try:

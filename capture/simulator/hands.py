@@ -9,7 +9,7 @@ from rig.config import RigConfig
 from rig.shot import Manifest
 
 STILL_PX = 0.5
-SHAKES_PX = (4.0, 50.0)
+SHAKES_PX = (4.0, 40.0)  # Beyond that the short exposure is now and then smeared enough to be rejected.
 _LARGEST_SHARE = 0.075  # Of the output's width, so that a small sensor's shakes stay measurable.
 _GOLDEN = (math.sqrt(5) - 1) / 2
 

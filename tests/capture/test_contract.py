@@ -17,6 +17,7 @@ from capture.checks import check_rig
 from realblur.wiring import open_rig
 from rig.config import ROLES
 from rig.config_file import load_config
+from rig.errors import RealBlurError
 from rig.exif import read_exif
 from rig.exposure import Exposure
 from tests.capture.rigs import small_config
@@ -79,3 +80,5 @@ def test_a_body_can_be_closed_and_opened_again(rig, tmp_path):
     rig.cameras.drop("sharp")
     pair = rig.take_loose_pair(stems(tmp_path), planned(rig))
     assert same_body(rig.config.cameras.sharp, pair.frames["sharp"].serial)
+    with pytest.raises(RealBlurError, match="never overwritten"):
+        rig.take_loose_pair(stems(tmp_path), planned(rig))

@@ -1,11 +1,13 @@
 """Each fault of the field, beneath the real drivers: the scene is finished, no pair is wrong, no file is lost."""
 
 import os
+import re
 import resource
 import shutil
 import signal
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -13,7 +15,7 @@ from capture.errors import RigError
 from capture.simulator import properties
 from capture.simulator.audit import digest
 from capture.simulator.faults import FAULTS
-from tests.capture.rigs import QUICK, kinds, running, unattended, wait_until
+from tests.capture.rigs import QUICK, kinds, running, small_config, staged, unattended, wait_until
 
 COMPLETE = ["reference", "blur", "blur"]
 
@@ -38,6 +40,7 @@ AT_A_SHOT = {
     "busy": None,
     "knocked_dial": None,
 }
+NAMED = [fault for fault, words in AT_A_SHOT.items() if words]
 AT_A_SETTING = ["late_setting", "wrong_setting", "ignored_setting", "slow_setting", "placeholders"]
 
 
@@ -50,13 +53,27 @@ def test_every_fault_of_the_simulator_is_tested():
     assert {*AT_A_SHOT, *AT_A_SETTING} == set(FAULTS)
 
 
-@pytest.mark.parametrize("fault", [fault for fault, words in AT_A_SHOT.items() if words])
-def test_a_fault_is_named_and_the_pair_is_shot_again(stage, fault):
-    stage.script.before_shot(2, lambda: inject(stage, fault))
-    controller = stage.shoot()
-    assert kinds(controller) == COMPLETE
-    assert stage.script.heard(AT_A_SHOT[fault])
-    stage.assert_sound(controller)
+@pytest.fixture(scope="module")
+def bad_night(tmp_path_factory):
+    """One scene, with another fault before each blur pair."""
+    with staged(tmp_path_factory.mktemp("night"), small_config()) as stage:
+        for number, fault in enumerate(NAMED, 2):
+            stage.script.before_shot(number, partial(inject, stage, fault))
+        stage.controller = stage.shoot(unattended(pairs=len(NAMED)))
+        return stage
+
+
+@pytest.mark.parametrize("fault", NAMED)
+def test_a_fault_is_named(bad_night, fault):
+    told = "\n".join(notice.text for notice in bad_night.script.notices)
+    after_each_shot = re.split(r"scene001 shot \d+: \w+ pair saved", told)[1:]
+    place = NAMED.index(fault) + (fault == "stale_frame")  # Drained in passing, and mentioned after the shot.
+    assert AT_A_SHOT[fault] in after_each_shot[place]
+
+
+def test_every_pair_is_shot_again_until_it_is_right(bad_night):
+    assert kinds(bad_night.controller) == ["reference"] + ["blur"] * len(NAMED)
+    bad_night.assert_sound(bad_night.controller)
 
 
 def test_harmless_oddities_cost_no_release(stage):
@@ -70,12 +87,12 @@ def test_harmless_oddities_cost_no_release(stage):
     stage.assert_sound(controller)
 
 
-@pytest.mark.parametrize("faults", [["late_setting"], ["ignored_setting", "wrong_setting", "slow_setting"]], ids=str)
-def test_a_setting_that_lands_late_or_wrong_never_reaches_a_pair(stage, faults):
-    for fault in ("placeholders", *faults):
-        inject(stage, fault)
+def test_a_setting_that_lands_late_or_wrong_never_reaches_a_pair(stage):
+    for fault in AT_A_SETTING:
+        inject(stage, fault, "blur" if fault in ("late_setting", "placeholders") else "sharp")
     controller = stage.shoot()
-    assert not stage.bench.bodies["blur"].quirks
+    assert not any(body.quirks for body in stage.bench.bodies.values())
+    assert {str(shot.sharp.exposure) for shot in controller.session.shots(1)} == {"1/80 s, ISO 6400"}
     assert [str(shot.blur.exposure) for shot in controller.session.shots(1)][1:] == ["1/2 s, ISO 160"] * 2
     stage.assert_sound(controller)
 
@@ -99,10 +116,15 @@ def test_frames_found_in_the_cameras_at_the_start_are_set_aside(stage):
     stage.assert_sound(controller)
 
 
-@pytest.mark.parametrize(("number", "words"), [(signal.SIGKILL, "crashed"), (signal.SIGSTOP, "stalled for 3 s")])
+@pytest.mark.parametrize(("number", "words"), [(signal.SIGKILL, "crashed"), (signal.SIGSTOP, "stalled")])
 def test_a_camera_process_that_dies_or_hangs_is_replaced(stage, number, words):
-    with stage.open(unattended(), replace(QUICK, call=3 if number == signal.SIGSTOP else 60)) as controller:
-        stage.script.before_shot(2, lambda: os.kill(controller.rig.cameras.connected["sharp"].process.pid, number))
+    def strike():
+        process = controller.rig.cameras.connected["sharp"].process
+        process.limit = 0.2 if number == signal.SIGSTOP else 60
+        os.kill(process.pid, number)
+
+    stage.script.before_shot(2, strike)
+    with stage.open(unattended()) as controller:
         controller.run()
     assert stage.script.heard(words)
     assert kinds(controller) == COMPLETE
