@@ -34,14 +34,25 @@ class Rhythm:
     blur: np.ndarray
 
     @cached_property
+    def _gaps(self) -> list[np.ndarray]:
+        return [np.sort(np.diff(side)) for side in (self.sharp, self.blur) if len(side) > 1]
+
+    @cached_property
     def chance(self) -> float:
-        """How often a frame finds a partner under a wrong offset. In an even rhythm, always."""
-        chances = [_chance(np.sort(np.diff(side))) for side in (self.sharp, self.blur) if len(side) > 1]
+        """How often a frame finds a partner under a wrong offset, by crowding or because the gaps repeat."""
+        chances = [2 * TOLERANCE_S / max(gaps[len(gaps) // 2], 1) for gaps in self._gaps]
+        chances += [(_most_alike(gaps, 2) - 1) / max(len(gaps) - 1, 1) for gaps in self._gaps]
         return min(max([0.2, *chances]), _BOTH_SURVIVE)
 
-    @property
+    @cached_property
     def is_even(self) -> bool:
-        return self.chance >= 0.7
+        """Whether the shots keep a beat. A lost frame doubles a gap, and leaves the beat as it was."""
+        for gaps in self._gaps:
+            beat = max(gaps[(len(gaps) - 1) // 2], 1)
+            on_beat = np.abs(gaps - np.rint(gaps / beat) * beat) <= 1
+            if _most_alike(gaps, 1) > max(len(gaps) / 2, 1) and on_beat.mean() >= 0.85:
+                return True
+        return False
 
     @property
     def is_crowded(self) -> bool:
@@ -70,14 +81,9 @@ class Rhythm:
         return (len(offset.partners) - 1) * math.log(paired) + offset.lone / 2 * math.log(lone)
 
 
-def _chance(gaps: np.ndarray) -> float:
-    """By crowding, or because the sorted `gaps` repeat."""
-    usual = max(gaps[(len(gaps) - 1) // 2], 1)
-    alike = int((gaps.searchsorted(gaps + 2, "right") - np.arange(len(gaps))).max())
-    if alike > max(len(gaps) / 2, 2):  # A lost frame doubles a gap, and the rhythm is as even as before.
-        beats = np.rint(gaps / usual)
-        alike += int(np.sum((beats > 1) & (np.abs(gaps - beats * usual) <= 1)))
-    return max(2 * TOLERANCE_S / usual, (alike - 1) / max(len(gaps) - 1, 1))
+def _most_alike(gaps: np.ndarray, within_s: float) -> int:
+    """The most of the sorted `gaps` that lie this close together."""
+    return int((gaps.searchsorted(gaps + within_s, "right") - np.arange(len(gaps))).max())
 
 
 def near(sharp: np.ndarray, times: np.ndarray, tolerance: float) -> list[range]:

@@ -29,6 +29,8 @@ class Look(NamedTuple):
     """None where nothing can be told: a frame is black, blank or unreadable."""
     shift: tuple[float, float, float] = (0.0, 0.0, 0.0)
     reach: float = 0.0
+    fault: str = ""
+    """Why a frame could not be read."""
 
 
 Question = tuple[Half, Half, Role]
@@ -72,11 +74,21 @@ class Scales:
 
     def joint_weight(self, looks: Sequence[Look]) -> float:
         """For several pairs. Cameras that have crept shift every pair alike, which tells as much as no shift."""
-        if (anchor := sharpest(looks)) is None:
-            return sum(map(self.weight, looks))
-        return self.weight(anchor) + sum(self.weight(look, anchor) for look in looks) - self.weight(anchor, anchor)
+        total, anchor = self.anchored(looks)
+        # Beside pairs of one place, a pair of two is more likely a spoilt shot than a sign of the wrong offset.
+        return total + sum(look.same_place is False for look in looks) * math.log(_SPOILT) / (3 if anchor else 1)
 
+    def anchored(self, looks: Sequence[Look]) -> tuple[float, Look | None]:
+        """The weight of the looks of one place, and the one that shows how the cameras stand to each other.
 
-def sharpest(looks: Sequence[Look]) -> Look | None:
-    """The look that best shows how the cameras stand to each other."""
-    return min((look for look in looks if look.same_place), key=lambda look: look.reach, default=None)
+        That is the sharpest, unless it is a spoilt shot itself.
+        """
+        alike = sorted((look for look in looks if look.same_place), key=lambda look: look.reach)
+        totals = [
+            (
+                self.weight(anchor) + sum(self.weight(look, anchor) for look in alike if look is not anchor) - 2 * rank,
+                anchor,
+            )
+            for rank, anchor in enumerate(alike[:2])
+        ]
+        return max(totals, default=(0.0, None))

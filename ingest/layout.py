@@ -25,6 +25,11 @@ class Batch:
     scene: str = ""
     """The name that the folder asks for. Cards ask for none."""
 
+    @property
+    def has_begun(self) -> bool:
+        """A session's configuration is only sure to be there once a manifest is."""
+        return self.layout != "session" or bool(self.folder.files)
+
     def sides(self, role: Role) -> list[Folder]:
         return [side for name, side in sorted(self.folder.folders.items()) if SIDES.get(name.lower()) == role]
 

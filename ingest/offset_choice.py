@@ -12,7 +12,7 @@ import numpy as np
 
 from ingest import clocks
 from ingest.clocks import Offset, Rhythm
-from ingest.evidence import Ask, Look, Scales, sharpest
+from ingest.evidence import Ask, Look, Scales
 from ingest.shots import Half
 
 Link = tuple[int, int]
@@ -21,10 +21,11 @@ Link = tuple[int, int]
 _PROBES = (3, 8, 21)
 _CANDIDATES, _RIVALS, _CLOSE_CALLS = 40, 4, 5
 _CONFIRMED, _CONFIRMED_IF_COMPLETE, _LEAD = 3.5, -0.5, 3.0
+_LEAD_IN_PICTURES = 1.0
 _AMPLE, _HOPELESS, _OUT_OF_REACH = 3.0, 14.0, 9.0
 _KNOWN_OFFSET, _PER_LEFT_OVER = 7.0, 1.0
 _ALONE_NEEDS, _ALONE_SURE = 0.5, 2.5
-_CROWDED_S, _CROWDED_NEEDS = 2.5, 2.0
+_CROWDED_S, _CROWDED_NEEDS = 2.5, 3.0
 
 
 @dataclass
@@ -53,12 +54,13 @@ class Burst:
         for offset in offsets:
             if not self._is_confirmed(offset, len(offsets)):
                 # Where the rig stood still, the pictures fit without proving anything.
-                self.ambiguous |= offset is offsets[0] and len(offset.partners) > 1 and self._weigh(offset, 3) > -1
+                if offset is offsets[0] and len(offset.partners) > 1 and self._shows_the_place(offset):
+                    self.ambiguous = self._weigh(offset, _PROBES[0]) > -1
                 continue
             rivals = [other for other in offsets if other is not offset and self._lead(offset, other) < _OUT_OF_REACH]
-            if all(self._beats(offset, rival) for rival in rivals[:_RIVALS]):
+            if all(self._beats(offset, rival) for rival in rivals[:_RIVALS]) and (links := self._links(offset)):
                 alone = len(offset.partners) == 1 and not self._is_known(offset)
-                return Choice(offset.seconds, self._links(offset), alone and self._weigh(offset, 1) < _ALONE_SURE)
+                return Choice(offset.seconds, links, alone and self._weigh(offset, 1) < _ALONE_SURE)
             self.ambiguous, close_calls = True, close_calls + 1
             if close_calls == _CLOSE_CALLS:
                 break
@@ -93,9 +95,9 @@ class Burst:
         return self._known is not None and abs(offset.seconds - self._known) <= clocks.TOLERANCE_S
 
     def _standing(self, offset: Offset) -> float:
-        """That few frames are left over speaks for an offset, but in an even rhythm it must not decide alone."""
+        """Before any picture is seen. That few frames are left over speaks for an offset too."""
         weight, left_over = self._by_times[offset.seconds]
-        return weight + max(_LEAD - left_over * _LEAD / 2, -_LEAD) / (2 if self._own.is_even else 1)
+        return weight + max(_LEAD - left_over * _LEAD / 2, -_LEAD)
 
     def _lead(self, offset: Offset, rival: Offset) -> float:
         return self._standing(offset) - self._standing(rival)
@@ -113,29 +115,22 @@ class Burst:
             margin = weight + self._weigh(offset, count) - needed
             if count >= len(offset.partners) or not -_HOPELESS < margin < _AMPLE:
                 break
-        answers = [look.same_place for look in self._probe(offset, count)]
-        return margin >= 0 and (self._is_known(offset) or answers.count(True) >= max(answers.count(False), 1))
+        return margin >= 0 and (self._is_known(offset) or self._shows_the_place(offset))
+
+    def _shows_the_place(self, offset: Offset) -> bool:
+        return any(look.same_place for count in _PROBES[:2] for look in self._probe(offset, count))
 
     def _beats(self, offset: Offset, rival: Offset) -> bool:
+        if all(sharp in offset.partners.get(blur, ()) for sharp, blur in self._probed_links(rival, _PROBES[0])):
+            return True  # Where shots crowd, an offset a second or two away comes to the same pairs.
         for count in _PROBES:
-            disputes = self._disputes(offset, rival, count)
-            if not disputes:
-                return True
-            ours, theirs = (self._scales.joint_weight(self._look(links)) for links in zip(*disputes, strict=True))
-            margin = self._lead(offset, rival) + ours - theirs - _LEAD
-            if abs(margin) >= _AMPLE * (1 if margin > 0 else 3):
+            in_pictures = self._weigh(offset, count) - self._weigh(rival, count)
+            margin = self._lead(offset, rival) + in_pictures - _LEAD
+            if self._own.is_even and not self._is_known(offset):  # Which frames are lost must not decide alone.
+                margin = min(margin, in_pictures - _LEAD_IN_PICTURES)
+            if not -_HOPELESS < margin < _AMPLE:
                 break
         return margin >= 0
-
-    def _disputes(self, offset: Offset, rival: Offset, count: int) -> list[tuple[Link, Link]]:
-        """Frames that the two offsets give different partners."""
-        shared = clocks.spread([index for index in offset.partners if index in rival.partners], count)
-        if not shared:
-            theirs = {sharp: blur for blur, found in rival.partners.items() for sharp in found}
-            links = [(sharp, blur) for blur, found in offset.partners.items() for sharp in found if sharp in theirs]
-            return [(link, (link[0], theirs[link[0]])) for link in clocks.spread(links, count)]
-        both = zip(self._best_links(offset, shared), self._best_links(rival, shared), strict=True)
-        return [(link, other) for link, other in both if link != other]
 
     def _weigh(self, offset: Offset, count: int) -> float:
         frames = clocks.spread(list(offset.partners), count)
@@ -143,9 +138,10 @@ class Burst:
         return self._scales.joint_weight(self._probe(offset, count)) - picking
 
     def _probe(self, offset: Offset, count: int) -> list[Look]:
-        return self._look(self._best_links(offset, clocks.spread(list(offset.partners), count)))
+        return self._look(self._probed_links(offset, count))
 
-    def _best_links(self, offset: Offset, frames: list[int]) -> list[Link]:
+    def _probed_links(self, offset: Offset, count: int) -> list[Link]:
+        frames = clocks.spread(list(offset.partners), count)
         options = [[(sharp, blur) for sharp in offset.partners[blur]] for blur in frames]
         self._look(link for links in options for link in links)
         return [max(links, key=lambda link: Scales().weight(self._looks[link])) for links in options]
@@ -163,7 +159,7 @@ class Burst:
         options = [(sharp, blur) for blur, found in enumerate(nearby) for sharp in found]
         contested = [link for link in options if floor > -_LEAD or self._conflicts(link, options)]
         links = [link for link in on_time if link not in contested]
-        anchor = sharpest(self._probe(offset, _PROBES[0]))
+        _, anchor = self._scales.anchored(self._probe(offset, _PROBES[-1] if crowded else _PROBES[0]))
         odds = {
             link: self._scales.weight(look, anchor) + clocks.punctuality(self._own.sharp[link[0]] - times[link[1]])
             for link, look in zip(contested, self._look(contested), strict=True)
@@ -178,7 +174,7 @@ class Burst:
             links.append(link)
             for settled in [link, *self._conflicts(link, odds)]:
                 del odds[settled]
-        return sorted(links)
+        return sorted(links) if not crowded or len(links) > 2 else []  # One or two may only agree with themselves.
 
     def _conflicts(self, link: Link, others: Iterable[Link]) -> list[Link]:
         """Those that share a frame with `link`, or come before it on one clock and after it on the other."""

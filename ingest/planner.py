@@ -29,6 +29,7 @@ _LONGEST_WAIT_S = 2.0
 class _State:
     batch: Batch
     revision: int = -1
+    source: Source | None = None
     scenes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     stale_since: float = NEVER
@@ -71,7 +72,7 @@ class Planner:
             self.planned_at = time.monotonic()
         if strict:
             for state in self._states.values():
-                if state.batch.layout != "session" or state.batch.folder.files:
+                if state.batch.has_begun:
                     self._sources.open(state.batch)
         now = time.monotonic()
         for state in [state for state in self._stale.values() if self._due_at(state) <= now]:
@@ -122,15 +123,20 @@ class Planner:
     def _plan(self, state: _State, urgency: float) -> None:
         batch, started = state.batch, time.process_time()
         state.revision, state.stale_since = batch.folder.revision, NEVER
-        self._drop(state)
         try:
-            if batch.layout != "session" or batch.folder.files:
+            if batch.has_begun:
                 source = self._sources.open(batch)
-                scenes, state.problems = self._read(batch, source)
-                state.scenes = list(scenes)
+                if source != state.source:
+                    self._drop(state)
+                scenes, problems = self._read(batch, source)  # The workers go on with the old plan meanwhile.
+                self._drop(state)
+                state.source, state.scenes, state.problems = source, list(scenes), problems
                 for name, shots in scenes.items():
                     self._schedule.plan(name, source, shots, urgency, batch.folder.changed_at)
+            else:
+                self._drop(state)
         except RealBlurError as error:
+            self._drop(state)
             state.problems = [Problem(str(error), unreadable=True)]
         # A large card that is still being copied must not keep the daemon pairing all the time.
         self.planned_at = time.monotonic()

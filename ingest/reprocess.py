@@ -9,6 +9,7 @@ from ingest.dataset import Dataset, DatasetError, DatasetInfo, SourceInfo
 from ingest.ledger import Entry, Ledger
 from ingest.options import Options, Say
 from ingest.progress import Summary
+from ingest.shots import head_of
 from ingest.sources import modeless_digest, with_pipeline
 from ingest.stored import save
 from rig.config import RigConfig
@@ -26,9 +27,10 @@ def run_reprocess(
         entries: dict[str, list[Entry]] = defaultdict(list)
         for entry in (entry for scene in ledger.scenes.values() for entry in scene.values()):
             entries[entry.source].append(entry)
-        chosen = _choose([source for source in info.sources if source.id in entries], only, options)
+        in_use = [source for source in info.sources if _is_in_use(source, entries[source.id])]
+        chosen = _choose(in_use, only, options)
         changed = _reconfigure(info, chosen, options, downsample)
-        if (changed.mode, changed.downsample) != (info.mode, info.downsample) and len(chosen) < len(entries):
+        if (changed.mode, changed.downsample) != (info.mode, info.downsample) and chosen != in_use:
             raise DatasetError(
                 "a dataset has one mode and one scale: change them for all its sources, without --source"
             )
@@ -79,15 +81,17 @@ def _reconfigure(info: DatasetInfo, chosen: list[SourceInfo], options: Options, 
     return info.model_copy(update={"mode": mode, "downsample": downsample, "sources": list(map(renewed, info.sources))})
 
 
+def _is_in_use(source: SourceInfo, entries: list[Entry]) -> bool:
+    """All its pairs may be withdrawn because an earlier reprocessing was cut short."""
+    return any(not entry.withdrawn for entry in entries) or (bool(entries) and Path(source.path).is_dir())
+
+
 def _require_originals(source: SourceInfo, entries: list[Entry]) -> None:
-    if not Path(source.path).is_dir():
-        missing = source.path
-    else:
-        files = (file for entry in entries if not (entry.withdrawn or entry.damaged) for file in entry.files)
-        paths = ((Path(source.path, file.path), file.size) for file in files)
-        missing = next((str(path) for path, size in paths if not path.is_file() or path.stat().st_size != size), "")
-    if missing:
-        raise DatasetError(
-            f"{missing} is missing or has changed, so its pairs could not be made again. Nothing was touched. "
-            "If the originals have moved, ingest them once from their new place"
-        )
+    for file in (file for entry in entries if not (entry.withdrawn or entry.damaged) for file in entry.files):
+        path = Path(source.path, file.path)
+        # A card that was filled again has files of the same names and sizes.
+        if not path.is_file() or (path.stat().st_size, head_of(str(path))) != (file.size, file.head):
+            raise DatasetError(
+                f"{path} is missing or has changed, so its pair could not be made again. Nothing was touched. "
+                "If the originals have moved, ingest them once from their new place"
+            )

@@ -48,7 +48,7 @@ class Runner:
         self._answers = {}
         for key, question in dict(zip(keys, questions, strict=True)).items():
             if known := self._facts.get(key):
-                self._answers[key] = Look(known[0], tuple(known[1]), known[2])
+                self._answers[key] = Look(known[0], tuple(known[1]), *known[2:])
             else:
                 self._urgent.append((key, LookTask(*question, source.config)))
         while len(self._answers) < len(set(keys)):

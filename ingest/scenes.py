@@ -1,10 +1,10 @@
 """Turning frames without manifests into scenes of numbered shots."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ingest.evidence import Ask
+from ingest.evidence import Ask, Look, Question
 from ingest.pairing import Pairing, match_in_time_alone, pair_frames
 from ingest.shots import Half, Problem, Shot, about
 from rig.exposure import Exposure
@@ -19,7 +19,14 @@ def find_scenes(
     sharp: list[Half], blur: list[Half], ask: Ask, one_scene: bool
 ) -> tuple[list[list[Shot]], list[Problem]]:
     """Scenes with their shots in the order taken, and the frames that are in none."""
-    pairing, doubt = pair_frames(sharp, blur, ask), ""
+    faults: list[str] = []
+
+    def ask_and_note(questions: Sequence[Question]) -> list[Look]:
+        looks = ask(questions)
+        faults.extend(look.fault for look in looks if look.fault)
+        return looks
+
+    pairing, doubt = pair_frames(sharp, blur, ask_and_note), ""
     if not pairing.pairs and not pairing.ambiguous and match_in_time_alone(sharp, blur):
         pairing, doubt = Pairing(list(zip(sharp, blur, strict=True))), UNCONFIRMED
     formats = {file.is_raw for half in sharp + blur for file in half.files}
@@ -38,6 +45,7 @@ def find_scenes(
     for scene in scenes:
         _number(scene, pairing)
     return scenes, [
+        *map(Problem, faults[:1] if pairing.lone_blur or pairing.ambiguous else []),
         *about("The pairing is ambiguous: neither times nor pictures tell these shots apart", pairing.ambiguous),
         *about(
             "Unpaired: no frame of the other camera fits in time and picture", pairing.lone_sharp + pairing.lone_blur

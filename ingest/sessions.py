@@ -31,8 +31,9 @@ def read_manifests(batch: Batch) -> tuple[list[Shot], list[Problem]]:
             problems.append(Problem(f"{path} is the manifest of shot {manifest.number}, under another's name"))
             continue
         sharp, blur = _claim(manifest.sharp, unclaimed["sharp"]), _claim(manifest.blur, unclaimed["blur"])
-        missing = len(manifest.sharp.files) + len(manifest.blur.files) - len(sharp.files) - len(blur.files)
-        shots.append(Shot(manifest.kind, sharp, blur, number, incomplete=missing > 0))
+        listed = sum(file.size for file in manifest.sharp.files + manifest.blur.files)
+        arrived = sum(file.size for file in sharp.files + blur.files)
+        shots.append(Shot(manifest.kind, sharp, blur, number, incomplete=arrived < listed))
     if strays := tuple(file.path for files in unclaimed.values() for file in files.values()):
         problems.append(Problem("Named in no manifest", strays))
     return shots, problems

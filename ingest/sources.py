@@ -31,6 +31,7 @@ class Sources:
         self._info = dataset.info() if dataset.exists() else None
         self._known = {source.id: source for source in self._info.sources} if self._info else {}
         self._open: dict[str, Source] = {}
+        self._announced: dict[str, str] = {}
         self._unsaved = False
         self._taken = {name for source in self._known.values() for name in source.scenes.values()} | set(ledger.scenes)
         if self._info and options.mode not in (None, self._info.mode):
@@ -116,7 +117,9 @@ class Sources:
         if known and (is_default or was_replaced):
             config, origin = known.config, "the one that the dataset keeps for this source"
         self._refuse_change(config, origin, known)
-        self._say(f"Configuration for {printable(batch.root.path)}: {origin}; {config.pipeline.mode} mode")
+        if self._announced.get(batch.root.path) != origin:
+            self._announced[batch.root.path] = origin
+            self._say(f"Configuration for {printable(batch.root.path)}: {origin}; {config.pipeline.mode} mode")
         return config
 
     def _refuse_change(self, config: RigConfig, origin: str, known: SourceInfo | None) -> None:

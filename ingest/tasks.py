@@ -94,19 +94,19 @@ class LookTask:
     config: RigConfig
 
     def __call__(self, engine: Engine) -> Look | Unread:
+        try:
+            look = self._compare(engine)
+            return look if all(map(_is_unchanged, self.sharp.files + self.other.files)) else Unread()
+        except OSError:
+            return Unread()
+
+    def _compare(self, engine: Engine) -> Look:
         from postprocess.likeness import compare
 
         try:
-            try:
-                likeness = compare(
-                    self._preview(engine, self.sharp, "sharp"), self._preview(engine, self.other, self.role)
-                )
-            except UnusableFileError:
-                likeness = None
-            if not all(map(_is_unchanged, self.sharp.files + self.other.files)):
-                return Unread()
-        except OSError:
-            return Unread()
+            likeness = compare(self._preview(engine, self.sharp, "sharp"), self._preview(engine, self.other, self.role))
+        except UnusableFileError as error:
+            return Look(None, fault=str(error))
         return Look(*likeness) if likeness else Look(None)
 
     def _preview(self, engine: Engine, half: Half, role: Role) -> np.ndarray:

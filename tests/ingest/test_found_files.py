@@ -236,3 +236,22 @@ def test_pictures_outside_any_side_are_reported_or_refused(ingest, source):
     assert not ingest.out.exists()
     write_scene(source / "night", 1)
     assert len(ingest.once(source).unpaired) == 2
+
+
+def test_spoilt_shots_in_a_short_scene_do_not_cost_the_sound_ones(ingest, source):
+    write_scene(source / "scene001", 1, shots=4)
+    write_frame(source / "scene001/right", "blur", 1, 2, aim="elsewhere")
+    write_frame(source / "scene001/left", "sharp", 7, 4, at=moment(1, 4), name="DSC00104")
+    ingest.once(source)
+    assert ingest.dataset.record("scene001", 3).accepted
+
+
+@pytest.mark.parametrize("complete", [True, False])
+def test_where_no_frame_can_be_decoded_the_cause_is_named(ingest, source, complete):
+    write_scene(source / "scene001", 1, shots=4, types=["JPG"])
+    for path in source.rglob("*.JPG"):
+        truncate(path)
+    if not complete:
+        (source / "scene001/left/DSC00103.JPG").unlink()
+    assert ingest.once(source).accepted == 0
+    assert ingest.said(".JPG is truncated")

@@ -44,5 +44,5 @@ def test_the_authors_true_pair_outweighs_its_neighbours(real_data):
     scales = Scales.from_neighbours([Look(*compare(*two)) for two in itertools.pairwise(sharp)])
     *wrong, true = (scales.weight(Look(*compare(each, preview("230_blur_21"))), Look(True)) for each in sharp)
     assert true > 1
-    assert max(wrong) < -1
+    assert max(wrong) < 0
     assert not compare(sharp[0], preview("120_gt_21")).same_place

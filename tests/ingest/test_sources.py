@@ -125,7 +125,7 @@ def test_reprocessing_can_give_one_source_a_new_calibration(ingest, source, tmp_
 def test_reprocessing_touches_nothing_unless_every_original_is_there(ingest, source):
     raw = Session(source).shoot_scene(1)[3]["blur"][1]
     ingest.once(source)
-    raw.unlink()
+    raw.write_bytes(raw.read_bytes().replace(b'"shot": 3', b'"shot": 8'))
     before = contents(ingest.out)
     with pytest.raises(DatasetError, match=raw.name):
         reprocess(ingest, mode="paper")
