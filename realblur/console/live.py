@@ -1,0 +1,134 @@
+"""The controller behind the page. All state is here and none in the browser, so a reload loses nothing."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import asdict
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from capture.errors import Fault, RigError
+from capture.status import Notice, Operator, Status
+from realblur.terminal import say
+from rig.errors import RealBlurError
+
+if TYPE_CHECKING:  # Browsing must work where the drivers cannot be imported.
+    from capture.controller import Controller
+    from capture.frames import Pair
+
+Opener = Callable[[Operator], AbstractContextManager["Controller"]]
+_NOTICES_KEPT = 30
+_TICK_SECONDS = 0.05
+
+
+class Live:
+    """Opens the session only when asked to, so that browsing needs no rig and locks nothing."""
+
+    def __init__(self, opener: Opener) -> None:
+        self._opener = opener
+        self._controller: Controller | None = None
+        self._wanted = threading.Event()
+        self._open_paused = False
+        self._testing = threading.Lock()
+        self._status, self._shown_at = Status(), 0.0
+        self._turn = 0
+        """Counts the times that the rig became ready, so that the page misses none between two looks."""
+        self._failure: tuple[Fault, ...] = ()
+        self._notices: deque[dict[str, Any]] = deque(maxlen=_NOTICES_KEPT)
+        self._notice_ids = count(1)
+        self.stopped = False
+
+    def attend(self) -> None:
+        """Run the controller whenever the page asks for it, until `stop`."""
+        while not self.stopped:
+            if not self._wanted.wait(_TICK_SECONDS):
+                continue
+            try:
+                self._run()
+            except (RealBlurError, OSError) as error:
+                if self.stopped:
+                    raise
+                self._failure = error.faults if isinstance(error, RigError) else (Fault("session", str(error), ""),)
+                self.tell(Notice("fault", str(error)))
+            finally:
+                self._wanted.clear()
+
+    def stop(self) -> None:
+        self.stopped = True
+        if controller := self._controller:
+            controller.stop()
+
+    @property
+    def controller(self) -> "Controller":
+        if controller := self._controller:
+            return controller
+        raise RealBlurError("Press Start first.")
+
+    def start(self) -> None:
+        """Start, or go on after a pause."""
+        if self._testing.locked():
+            raise RealBlurError("Wait for the test pair.")
+        self._open(paused=False).resume()
+
+    def take_test_pair(self) -> "Pair":
+        """Pauses the shooting, since the operator's hands are on the mounts."""
+        controller = self._open(paused=True)
+        if not self._testing.acquire(blocking=False):
+            raise RealBlurError("A test pair is being shot already.")
+        try:
+            self.controller.pause()  # Raises if the rig was closed meanwhile.
+            status = controller.status
+            if status.step == "blur" and status.progress.counted < status.progress.wanted:
+                controller.redo_reference()  # The scene's reference pair holds only for the mounts as they were.
+            return controller.take_test_pair()
+        finally:
+            self._testing.release()
+
+    def state(self) -> dict[str, Any]:
+        controller, status = self._controller, self._status
+        state = asdict(status)
+        if not self._wanted.is_set():
+            state |= {"phase": "idle", "faults": [asdict(fault) for fault in self._failure], "cameras": {}}
+        elif status.countdown:
+            state["countdown"] = max(0.0, status.countdown - (time.monotonic() - self._shown_at))
+        return state | {
+            "open": controller is not None,
+            "auto_iso": controller is not None and controller.iso == "auto",
+            "turn": self._turn,
+            "notices": list(self._notices),
+        }
+
+    def show(self, status: Status) -> None:
+        self._turn += status.phase == "ready" and self._status.phase != "ready"
+        if status.countdown != self._status.countdown:
+            self._shown_at = time.monotonic()
+        self._status = status
+
+    def tell(self, notice: Notice) -> None:
+        self._notices.append(asdict(notice) | {"id": next(self._notice_ids), "at": time.strftime("%H:%M")})
+        say(notice.text)
+
+    def _open(self, paused: bool) -> "Controller":
+        if not self._wanted.is_set():
+            self._open_paused, self._failure = paused, ()
+            self._status = Status(prompt="Opening the session.")
+            self._wanted.set()
+        while not (controller := self._controller):
+            if self.stopped or not self._wanted.is_set() or self._status.phase == "finished":
+                raise RealBlurError(self._failure[0].problem if self._failure else "The session has ended.")
+            time.sleep(_TICK_SECONDS)
+        return controller
+
+    def _run(self) -> None:
+        with self._opener(self) as controller:
+            if self._open_paused:
+                controller.pause()
+            self._controller = controller
+            try:
+                if not self.stopped:
+                    controller.run()
+            finally:
+                with self._testing:  # A test pair in progress reaches the disk before the rig is closed.
+                    self._controller = None

@@ -1,0 +1,32 @@
+// Overruling a verdict. The dialog keeps to the pair that it was opened for, whatever lands meanwhile.
+
+import { command } from "./api.js";
+import { $, write } from "./dom.js";
+
+async function decide({ scene, number }, verdict, note = "") {
+  const done = await command(`scenes/${scene}/${number}/overrule`, { verdict, note });
+  dispatchEvent(new Event("overruled"));
+  return done;
+}
+
+function ask(pair, verdict, verb) {
+  const draft = `note ${pair.source} ${pair.scene} ${pair.number}`;
+  write("decision-title", `${verb} ${pair.scene}, shot ${pair.number}?`);
+  write("confirm", verb);
+  $("note").value = localStorage.getItem(draft) ?? "";
+  $("note").oninput = () => localStorage.setItem(draft, $("note").value);
+  $("confirm").onclick = async () => {
+    if (await decide(pair, verdict, $("note").value)) localStorage.removeItem(draft);
+  };
+  $("decision").showModal();
+}
+
+export function offerOverrule(pair) {
+  const [verdict, verb] = pair.verdict === "accepted" ? ["rejected", "Reject"] : ["accepted", "Accept"];
+  write("overrule", `${verb}…`);
+  $("overrule").onclick = () => ask(pair, verdict, verb);
+  $("undo").hidden = !pair.overrule;
+  $("undo").onclick = () => decide(pair, "undo");
+}
+
+$("cancel").onclick = () => $("decision").close();

@@ -1,0 +1,62 @@
+"""The pictures and the histograms that the page shows of a pair."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+import simplejpeg
+
+from postprocess.overlay import red_cyan
+from postprocess.pixels import brightest, grey, resize
+
+View = Literal["sharp", "blur", "overlay", "clipping"]
+_WHITE, _BLACK = 250, 2
+_BLOWN_COLOUR, _CRUSHED_COLOUR = (255, 40, 40), (50, 110, 255)
+_BINS = 64
+_THUMBNAIL_WIDTH = 160
+
+
+@dataclass(frozen=True)
+class Views:
+    """Both are RGB uint8."""
+
+    sharp: np.ndarray
+    blur: np.ndarray
+
+    def picture(self, view: View) -> np.ndarray:
+        if view == "overlay":
+            return red_cyan(self.sharp, self.blur)
+        if view == "clipping":
+            return self._clipping()
+        return self.sharp if view == "sharp" else self.blur
+
+    def levels(self) -> dict[str, Any]:
+        return {"sharp": _levels(self.sharp), "blur": _levels(self.blur)}
+
+    def _clipping(self) -> np.ndarray:
+        """What is blown out or black in either half, marked on the sharp one."""
+        marked = cv2.cvtColor(grey(self.sharp), cv2.COLOR_GRAY2RGB)
+        sharp, blur = brightest(self.sharp), brightest(self.blur)
+        marked[np.minimum(sharp, blur) <= _BLACK] = _CRUSHED_COLOUR
+        marked[np.maximum(sharp, blur) >= _WHITE] = _BLOWN_COLOUR
+        return marked
+
+
+def encode_jpeg(image: np.ndarray) -> bytes:
+    return simplejpeg.encode_jpeg(np.ascontiguousarray(image), quality=90)
+
+
+def thumbnail(image: np.ndarray) -> np.ndarray:
+    return resize(image, (max(1, _THUMBNAIL_WIDTH * image.shape[0] // image.shape[1]), _THUMBNAIL_WIDTH))
+
+
+def _levels(image: np.ndarray) -> dict[str, Any]:
+    """Shares of the pixels, by their brightest channel, which is the first to clip."""
+    top = brightest(image)
+    shares = np.bincount(top.ravel(), minlength=256) / top.size
+    return {
+        "histogram": shares.reshape(_BINS, -1).sum(1).round(6).tolist(),
+        "blown": float(shares[_WHITE:].sum()),
+        "black": float(shares[: _BLACK + 1].sum()),
+    }
