@@ -79,10 +79,14 @@ def plain_wall() -> Scenery:
 
 def chessboard(view: np.ndarray, focal: float, rng: np.random.Generator) -> Scenery:
     """The board somewhere in the view, tilted as a careful operator would."""
-    distance = rng.uniform(0.42, 0.62)
-    room = np.maximum((view[1] - view[0]) / 2 - np.array([0.17, 0.15]) / distance, 0)
-    centre = distance * np.array([*(view.mean(0) + room * np.sin(rng.uniform(-np.pi, np.pi, 2))), 1])
+    distance = rng.uniform(0.45, 0.7)
     axes = cv2.Rodrigues(rng.uniform(-1, 1, 3) * (0.5, 0.5, 0.3))[0].T
+    # The lenses are known only where the board has been, so most views go as near an edge as both cameras allow.
+    outline = np.array([(x, y) for x in (-5.3, 5.3) for y in (-3.8, 3.8)]) * _SQUARE @ axes[:2]
+    shared_view = view + np.array([[0.03], [-0.03]])
+    lowest, highest = (edge * (distance + outline[:, 2:]) - outline[:, :2] for edge in shared_view)
+    across = np.clip(rng.uniform(-0.4, 1.4, 2), 0, 1)
+    centre = np.array([*((1 - across) * lowest.max(0) + across * highest.min(0)), distance])
     square = max(round(1.4 * _SQUARE * focal / distance), 8)
     to_board = np.hstack([axes[:2], -axes[:2] @ centre[:, None]]) * square / _SQUARE
     to_board[:, 3] += (7 * square - 0.5, 5.5 * square - 0.5)

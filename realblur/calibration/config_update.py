@@ -1,0 +1,72 @@
+"""Changing values in a configuration file, and nothing else in it."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+from rig.config import RigConfig
+from rig.errors import ConfigError
+from rig.files import write_atomically
+
+_WRITTEN_WHOLE = ("frame", "calibration")
+"""Their parts have no defaults of their own, so a file that lacks them needs every key."""
+
+
+def write_updated(out: Path, text: str, wanted: RigConfig) -> None:
+    """Write the configuration `text` to `out`, edited to say `wanted`. Comments and other values stay as they are."""
+    edited = None
+    with suppress(YAMLError, ValueError):
+        edited = _edited(text.replace("\r\n", "\n"), wanted)
+    if edited is None or not _says(edited, wanted):
+        raise ConfigError(
+            f"{out} cannot be updated without changing its other values. Write out any YAML anchors in it, "
+            "and put its serial numbers in quotes"
+        )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(out.resolve(), (edited.replace("\n", "\r\n") if "\r\n" in text else edited).encode())
+
+
+def _edited(text: str, wanted: RigConfig) -> str:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    document, before = yaml.load(text), _parse(text).model_dump(mode="json")
+    for section, values in wanted.model_dump(mode="json").items():
+        if section in _WRITTEN_WHOLE:
+            _put(document, section, values)
+        elif values != before[section]:
+            _put(document, section, {key: value for key, value in values.items() if value != before[section][key]})
+    stream = io.StringIO()
+    yaml.dump(document, stream)
+    return stream.getvalue()
+
+
+def _put(parent: Any, key: str, value: Any) -> None:
+    """Leaf by leaf, because comments hang on the containers."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            _put(parent.setdefault(key, {}), name, inner)
+    elif isinstance(value, list):
+        if key not in parent:
+            parent[key] = CommentedSeq(value)
+            parent[key].fa.set_flow_style()
+        for index, item in enumerate(value):
+            parent[key][index] = item
+    else:
+        parent[key] = DoubleQuotedScalarString(value) if isinstance(value, str) else value
+
+
+def _parse(text: str) -> RigConfig:
+    return RigConfig.model_validate(YAML(typ="base").load(text))
+
+
+def _says(text: str, wanted: RigConfig) -> bool:
+    try:
+        return _parse(text) == wanted
+    except ValidationError:
+        return False

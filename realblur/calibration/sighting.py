@@ -1,0 +1,96 @@
+"""What one calibration picture shows: the board's corners, or the part of a wall that is clear of the box."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import rawpy
+
+from ingest.arw import read_arw
+from ingest.decode import decode_raw
+from ingest.images import read_image
+from ingest.pair import UnusableFileError
+from postprocess.calibration.board import Board, find_corners
+from postprocess.calibration.stereo import PoorViewsError
+from postprocess.calibration.window import clear_of_box
+from postprocess.grid import Shape
+from postprocess.pixels import grey, srgb_encode, to_unit
+from postprocess.warp import transform
+from realblur.calibration.folder import ViewFile
+from rig.config import Crop, FrameLayout, RigConfig
+from rig.exif import RAW_SUFFIXES
+
+_MAX_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Sighting:
+    file: ViewFile
+    shape: Shape | None = None
+    """The frame's. None if the file cannot be read."""
+    highlights: float = 0.0
+    """The level, from 0 to 1, of the board's white squares or else of the picture's bright parts."""
+    found: np.ndarray | None = None
+    """The board's corners, or for a wall a small mask. Both are as the camera saw them, mirrored or not."""
+    fault: str = ""
+    """Why nothing was found."""
+
+
+def look_at_all(files: list[ViewFile], board: Board) -> list[Sighting]:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
+        return list(threads.map(lambda file: _look(file, board), files))
+
+
+def _look(file: ViewFile, board: Board) -> Sighting:
+    try:
+        image, to_frame, shape = _read(file.path)
+    except UnusableFileError as error:
+        return Sighting(file, fault=str(error).replace(str(file.path), "it"))
+    except OSError as error:
+        return Sighting(file, fault=f"it cannot be read: {error.strerror}")
+    seen = Sighting(file, shape, _highlights(image))
+    if file.is_wall:
+        left, top = np.rint(transform(np.linalg.inv(to_frame), np.zeros(2))).astype(int).clip(0)
+        rows, columns = (round(length / to_frame[0, 0]) for length in shape)
+        try:
+            return replace(seen, found=clear_of_box(image[top : top + rows, left : left + columns]))
+        except PoorViewsError as error:
+            return replace(seen, fault=str(error))
+    corners = find_corners(image, board)
+    if corners is None:
+        return replace(seen, fault=f"no whole board of {board.columns}x{board.rows} inner corners is found in it")
+    (left, top), (right, bottom) = corners.min(0).astype(int).clip(0), corners.max(0).astype(int) + 1
+    in_frame = np.ascontiguousarray(transform(to_frame, corners.T).T, np.float32)
+    return replace(seen, highlights=_highlights(image[top:bottom, left:right]), found=in_frame)
+
+
+def _highlights(image: np.ndarray) -> float:
+    return float(np.quantile(image[::8, ::8], 0.95))
+
+
+def _read(path: Path) -> tuple[np.ndarray, np.ndarray, Shape]:
+    """A grey picture in 0..1, the 3x3 from its pixels to those of the camera's JPEG frame, and that frame's shape."""
+    if path.suffix.lower() not in RAW_SUFFIXES:
+        image = grey(read_image(path))
+        if min(image.shape) < 64:
+            raise UnusableFileError(f"{path} is only {image.shape[1]} x {image.shape[0]} pixels")
+        return to_unit(image), np.eye(3), (image.shape[0], image.shape[1])
+    width, height = _raw_frame_size(path)
+    frame = FrameLayout(width=width, height=height, crop=Crop(left=0, top=0, width=width, height=height))
+    picture = decode_raw(path, "blur", RigConfig(frame=frame), half_size=True)
+    image = srgb_encode(grey(picture.pixels.astype(np.float32)) / np.float32(picture.white))
+    return image.clip(0, 1), np.linalg.inv(picture.from_crop), (height, width)
+
+
+def _raw_frame_size(path: Path) -> tuple[int, int]:
+    read_arw(path)  # It names the damage that LibRaw would pass over.
+    try:
+        with path.open("rb") as file, rawpy.imread(file) as raw:
+            size = raw.sizes.crop_width, raw.sizes.crop_height
+    except rawpy.LibRawError as error:
+        raise UnusableFileError(f"{path} is damaged: LibRaw cannot read it") from error
+    if min(size) < 64:
+        raise UnusableFileError(f"{path} does not say where its JPEG's frame lies; use the JPEG")
+    return size

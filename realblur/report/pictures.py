@@ -1,0 +1,69 @@
+"""The parts of the report that need the images: the paper's measure, and overlays."""
+
+import os
+import random
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ingest.images import read_image
+from ingest.pair import UnusableFileError
+from postprocess.kernel import cell_displacement
+from postprocess.overlay import red_cyan
+from postprocess.pixels import resize, srgb_encode, to_unit
+from realblur.pages import data_uri
+from realblur.report.figures import spread
+from realblur.report.survey import Entry
+
+_SEED = 0
+_OVERLAYS = 6
+_OVERLAY_SIDE = 800
+_MAX_THREADS = 8
+
+
+def table_1(blurs: list[Entry], sample: int | None, problems: list[str]) -> dict[str, Any]:
+    """The measure on `sample` of the pairs, chosen at random but the same each time, or on all of them."""
+    present = [entry for entry in blurs if entry.images]
+    chosen = present if sample is None or sample >= len(present) else random.Random(_SEED).sample(present, sample)
+
+    def measure(entry: Entry) -> float | None:
+        images = _read(entry, problems)
+        return round(cell_displacement(*map(_as_seen, images)), 4) if images else None
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
+        values = zip(chosen, threads.map(measure, chosen), strict=True)
+        measured = {entry.name: value for entry, value in values if value is not None}
+    return {"px": spread(measured.values()), "of": len(blurs), "sampled": len(chosen) < len(present), "pairs": measured}
+
+
+def overlays(entries: Iterable[Entry], problems: list[str]) -> list[tuple[Entry, str]]:
+    """The first few that can be read, each with its picture as a data URI."""
+    readable = ((entry, images) for entry in entries if (images := _read(entry, problems)))
+    return [(entry, data_uri(_small(red_cyan(*images)))) for entry, images in islice(readable, _OVERLAYS)]
+
+
+def _small(image: np.ndarray) -> np.ndarray:
+    scale = min(_OVERLAY_SIDE / max(image.shape), 1)
+    return resize(image, tuple(max(round(length * scale), 1) for length in image.shape[:2]))
+
+
+def _as_seen(image: np.ndarray) -> np.ndarray:
+    """The kernel's smoothness is set for a JPEG's contrast, and would swamp that of dark linear data."""
+    return srgb_encode(to_unit(image)) if image.dtype == np.uint16 else to_unit(image)
+
+
+def _read(entry: Entry, problems: list[str]) -> tuple[np.ndarray, np.ndarray] | None:
+    if entry.images is None:
+        return None
+    try:
+        gt, blur = map(read_image, entry.images)
+    except (UnusableFileError, OSError) as error:
+        problems.append(str(error))
+        return None
+    if gt.shape != blur.shape:
+        problems.append(f"{entry.images.gt} and {entry.images.blur} differ in size")
+        return None
+    return gt, blur
