@@ -28,7 +28,8 @@ def command(tmp_path):
 
 
 @pytest.fixture
-def start():
+def start(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # A killed run leaves its simulated trigger's folder behind.
     started = []
 
     def start(arguments, stdin=subprocess.DEVNULL):
