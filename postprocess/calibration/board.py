@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from postprocess.pixels import quantise, resize
+from postprocess.pixels import quantise, resize, to_unit
 
 _SEARCH_SIDES = (1000, 2000)
 """The board is sought in a picture this long, and if need be in a larger one."""
@@ -45,9 +45,9 @@ class Board:
 
 
 def find_corners(image: np.ndarray, board: Board) -> np.ndarray | None:
-    """The inner corners in a grey float32 picture in 0..1, to a fraction of a pixel. None unless all are seen."""
-    for scale in sorted({min(side / max(image.shape), 1) for side in _SEARCH_SIDES}):
-        small = resize(image, tuple(max(round(length * scale), 1) for length in image.shape))
+    """The inner corners in a grey picture of 8 or 16 bits, to a fraction of a pixel. None unless all are seen."""
+    for side in _SEARCH_SIDES:
+        small = to_unit(no_longer_than(image, side))
         stretched = quantise(small / max(float(np.quantile(small[::4, ::4], 0.99)), 1e-3), np.uint8)
         size = (board.columns, board.rows)
         found, corners = cv2.findChessboardCorners(stretched, size, flags=_QUICK_SEARCH)
@@ -56,7 +56,14 @@ def find_corners(image: np.ndarray, board: Board) -> np.ndarray | None:
         if found:
             rough = (corners.reshape(-1, 2) + 0.5) * np.divide(image.shape, small.shape)[::-1] - 0.5
             return _refined(image, rough.astype(np.float32), board)
+        if small.shape == image.shape:
+            break
     return None
+
+
+def no_longer_than(image: np.ndarray, side: int) -> np.ndarray:
+    scale = min(side / max(image.shape), 1)
+    return resize(image, tuple(max(round(length * scale), 1) for length in image.shape[:2]))
 
 
 def _refined(image: np.ndarray, corners: np.ndarray, board: Board) -> np.ndarray:
@@ -64,6 +71,8 @@ def _refined(image: np.ndarray, corners: np.ndarray, board: Board) -> np.ndarray
     square = min(np.linalg.norm(np.diff(lattice, axis=axis), axis=2).min() for axis in (0, 1))
     reach = max(round(_WINDOW * square), 2)
     # Smoothing keeps a corner where it is, and stops noise and the pixel grid from pulling at it.
-    smooth = cv2.GaussianBlur(image, (0, 0), min(reach / 6, 3))
+    start, end = (corners.min(0).astype(int) - 3 * reach).clip(0), corners.max(0).astype(int) + 3 * reach
+    smooth = cv2.GaussianBlur(to_unit(image[start[1] : end[1], start[0] : end[0]]), (0, 0), min(reach / 6, 3))
     until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 0.001)
-    return cv2.cornerSubPix(smooth, corners, (reach, reach), (-1, -1), until).reshape(-1, 2)
+    offset = start.astype(np.float32)
+    return cv2.cornerSubPix(smooth, corners - offset, (reach, reach), (-1, -1), until).reshape(-1, 2) + offset

@@ -5,8 +5,9 @@ import numpy as np
 from scipy import ndimage
 
 from postprocess import grid
+from postprocess.calibration.board import no_longer_than
 from postprocess.calibration.stereo import PoorViewsError
-from postprocess.pixels import resize
+from postprocess.pixels import to_unit
 from postprocess.warp import Box, valid_box
 
 _SIDE = 650
@@ -18,9 +19,8 @@ _SMALLEST = 0.15
 
 
 def clear_of_box(wall: np.ndarray) -> np.ndarray:
-    """A small mask, from a grey picture in 0..1. Raises PoorViewsError unless that shows a bright plain wall."""
-    scale = min(_SIDE / max(wall.shape), 1)
-    level = cv2.GaussianBlur(resize(wall, tuple(max(round(n * scale), 1) for n in wall.shape)), (0, 0), 1)
+    """A small mask, from a grey picture of 8 or 16 bits. Raises PoorViewsError unless that is of a plain wall."""
+    level = cv2.GaussianBlur(to_unit(no_longer_than(wall, _SIDE)), (0, 0), 1)
     bright = np.quantile(level, 0.97)
     if bright < _DIMMEST:
         raise PoorViewsError("it is too dark to show the box")

@@ -16,7 +16,7 @@ from postprocess.calibration.board import Board, find_corners
 from postprocess.calibration.stereo import PoorViewsError
 from postprocess.calibration.window import clear_of_box
 from postprocess.grid import Shape
-from postprocess.pixels import grey, srgb_encode, to_unit
+from postprocess.pixels import grey, quantise, srgb_encode, to_unit
 from postprocess.warp import transform
 from realblur.calibration.folder import ViewFile
 from rig.config import Crop, FrameLayout, RigConfig
@@ -67,21 +67,21 @@ def _look(file: ViewFile, board: Board) -> Sighting:
 
 
 def _highlights(image: np.ndarray) -> float:
-    return float(np.quantile(image[::8, ::8], 0.95))
+    return float(np.quantile(to_unit(image[::8, ::8]), 0.95))
 
 
 def _read(path: Path) -> tuple[np.ndarray, np.ndarray, Shape]:
-    """A grey picture in 0..1, the 3x3 from its pixels to those of the camera's JPEG frame, and that frame's shape."""
+    """A grey picture, the 3x3 from its pixels to those of the camera's JPEG frame, and that frame's shape."""
     if path.suffix.lower() not in RAW_SUFFIXES:
         image = grey(read_image(path))
         if min(image.shape) < 64:
             raise UnusableFileError(f"{path} is only {image.shape[1]} x {image.shape[0]} pixels")
-        return to_unit(image), np.eye(3), (image.shape[0], image.shape[1])
+        return image, np.eye(3), (image.shape[0], image.shape[1])
     width, height = _raw_frame_size(path)
     frame = FrameLayout(width=width, height=height, crop=Crop(left=0, top=0, width=width, height=height))
     picture = decode_raw(path, "blur", RigConfig(frame=frame), half_size=True)
     image = srgb_encode(grey(picture.pixels.astype(np.float32)) / np.float32(picture.white))
-    return image.clip(0, 1), np.linalg.inv(picture.from_crop), (height, width)
+    return quantise(image, np.uint16), np.linalg.inv(picture.from_crop), (height, width)
 
 
 def _raw_frame_size(path: Path) -> tuple[int, int]:

@@ -11,9 +11,10 @@ import numpy as np
 
 from ingest.images import read_image
 from ingest.pair import UnusableFileError
+from postprocess.calibration.board import no_longer_than
 from postprocess.kernel import cell_displacement
 from postprocess.overlay import red_cyan
-from postprocess.pixels import resize, srgb_encode, to_unit
+from postprocess.pixels import srgb_encode, to_unit
 from realblur.pages import data_uri
 from realblur.report.figures import spread
 from realblur.report.survey import Entry
@@ -42,12 +43,8 @@ def table_1(blurs: list[Entry], sample: int | None, problems: list[str]) -> dict
 def overlays(entries: Iterable[Entry], problems: list[str]) -> list[tuple[Entry, str]]:
     """The first few that can be read, each with its picture as a data URI."""
     readable = ((entry, images) for entry in entries if (images := _read(entry, problems)))
-    return [(entry, data_uri(_small(red_cyan(*images)))) for entry, images in islice(readable, _OVERLAYS)]
-
-
-def _small(image: np.ndarray) -> np.ndarray:
-    scale = min(_OVERLAY_SIDE / max(image.shape), 1)
-    return resize(image, tuple(max(round(length * scale), 1) for length in image.shape[:2]))
+    first = islice(readable, _OVERLAYS)
+    return [(entry, data_uri(no_longer_than(red_cyan(*images), _OVERLAY_SIDE))) for entry, images in first]
 
 
 def _as_seen(image: np.ndarray) -> np.ndarray:
