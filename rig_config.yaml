@@ -12,10 +12,29 @@ cameras:
 
 # The serial device that releases both shutters.
 trigger:
-  # rts_dtr (an opto-coupler cable), lcus (a USB relay), esper (a TriggerBox) or custom.
+  # rts_dtr (an opto-coupler cable: DTR is focus, RTS is shutter), lcus (a USB relay), esper (a TriggerBox) or
+  # custom (the bytes below).
   kind: "rts_dtr"
-  # The serial device.
+  # The serial device. `realblur doctor` lists those that it finds.
   port: "/dev/ttyUSB0"
+  # How long focus is closed before the shutter.
+  focus_ms: 50
+  # How long the shutter stays closed.
+  hold_ms: 100
+  # lcus only: the relay wired to both cameras' focus. 0 if focus is tied to the shutter.
+  focus_relay: 1
+  # lcus only: the relay wired to both cameras' shutter.
+  shutter_relay: 2
+  # custom only.
+  baud: 9600
+  # esper and custom only: the wait after opening the port, which resets an Arduino.
+  startup_ms: 2000
+  # custom only: what closes focus, in hexadecimal, such as 46 for the letter F. Empty if the device does it.
+  focus_bytes: ""
+  # custom only: what closes the shutter.
+  shutter_bytes: ""
+  # custom only: what opens every line. Empty if the device does it.
+  open_bytes: ""
 
 # How each scene is shot.
 exposure:
@@ -84,7 +103,7 @@ pipeline:
   # A pair is rejected if its blur is larger. 100 is the most that can be measured.
   max_blur_px: 90.0
   # A pair is rejected if its estimated alignment error is larger. Not applied in paper mode.
-  max_error_px: 0.6
+  max_error_px: 0.5
 
 # Used only with --mock.
 simulator:

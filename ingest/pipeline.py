@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,29 +22,33 @@ _DEPTHS: dict[Subset, type] = {"RealBlur-J": np.uint8, "RealBlur-R": np.uint16}
 
 def process_pair(pair: Pair) -> Outcome:
     """Raises UnusableFileError for a file that is damaged or of the wrong size."""
-    config, started = pair.config, time.perf_counter()
-    pictures = _decode(pair)
+    started = time.perf_counter()
+    job = job_for(pair)
     decoding = round(time.perf_counter() - started, 4)
-    canvas = canvas_of(config)
-    job = Job(
-        pictures=pictures,
+    work = process(job, pair.config.pipeline.mode)
+    work.seconds = {"decode": decoding} | work.seconds
+    work.checks += _settings_checks(pair)
+    images = {}
+    for subset, depth in _DEPTHS.items():
+        if subset in job.pictures:
+            sharp, blur = work.images(subset)
+            images[subset] = quantise(sharp, depth), quantise(blur, depth)
+    return outcome_of(work, images)
+
+
+def job_for(pair: Pair) -> Job:
+    config, canvas = pair.config, canvas_of(pair.config)
+    return Job(
+        pictures=_decode(pair),
         sharp_camera=camera_of(config, "sharp"),
         blur_camera=camera_of(config, "blur"),
         canvas=canvas,
         calibrated=calibrated_warp(config, canvas),
         baseline=config.calibration.translation_mm,
         reference=pair.reference if pair.kind == "blur" else None,
+        exposure_ratio=float(config.exposure.ratio),
         limits=limits_of(config.pipeline),
     )
-    work = process(job, config.pipeline.mode)
-    work.seconds = {"decode": decoding} | work.seconds
-    work.checks += _settings_checks(pair)
-    images = {}
-    for subset, depth in _DEPTHS.items():
-        if subset in pictures:
-            sharp, blur = work.images(subset)
-            images[subset] = quantise(sharp, depth), quantise(blur, depth)
-    return outcome_of(work, images)
 
 
 def limits_of(settings: PipelineSettings) -> Limits:
@@ -51,9 +56,12 @@ def limits_of(settings: PipelineSettings) -> Limits:
 
 
 def outcome_of(work: Work, images: dict[Subset, tuple[np.ndarray, np.ndarray]]) -> Outcome:
-    found = work.measures
-    sizes = [round(value, 3) for value in (found.blur, found.smear, found.error)] if found else [None] * 3
-    return Outcome(work.checks, images, work.transforms, *sizes, shake_path=work.shake_path, seconds=work.seconds)  # type: ignore[misc]
+    outcome = Outcome(work.checks, images, work.transforms, shake_path=work.shake_path, seconds=work.seconds)
+    if found := work.measures:
+        return replace(
+            outcome, blur_px=round(found.blur, 3), smear_px=round(found.smear, 3), error_px=round(found.error, 3)
+        )
+    return outcome
 
 
 def warm_up(mode: Mode) -> None:

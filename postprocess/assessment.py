@@ -1,29 +1,33 @@
 """Measuring a pair once its shake has been fitted."""
 
+import math
+
 import numpy as np
 
 from postprocess import grid, shake, sharpness, tone
 from postprocess.leftovers import Leftovers, examine
 from postprocess.mean_pose import Fit
-from postprocess.pixels import grey
+from postprocess.pixels import grey, resize
 from postprocess.verdict import Measures
 from postprocess.warp import transform
 from postprocess.work import Job, Work
 
 _CELLS = (24, 24)
+_SCATTER = 0.5
+"""In the fit's pixels."""
 
 
 def assess(work: Work, fit: Fit) -> tuple[Measures, np.ndarray]:
     """The pair's measures, and the path of its shake in output pixels."""
     job = work.job
     scale = job.canvas.shape[0] / fit.level.shape[0]
-    raw_path = fit.model.shake.path(job.canvas.intrinsics[0, 0])
-    path = shake.without_scatter(raw_path, _SCATTER * scale)
+    path = shake.without_scatter(fit.model.shake.path(job.canvas.intrinsics[0, 0]), _SCATTER * scale)
     whole_path = shake.with_ends(path)
+    extent, step = shake.extent(whole_path), float(np.linalg.norm(np.diff(whole_path, axis=0), axis=1).mean())
     leftovers = examine(fit)
-    work.leftovers = leftovers
     smear, defocus = _sharpness(work, path[:1] if job.is_reference else whole_path)
-    step = float(np.linalg.norm(np.diff(whole_path, axis=0), axis=1).mean())
+    smear = smear or _smear_from_speed(job, path)
+    error = scale * _remaining_error(leftovers, extent / scale, job.pictures[job.guide][0].linear)
     measures = Measures(
         mismatch=max(relighting.mismatch for relighting in work.relighting.values()),
         textured=leftovers.textured,
@@ -31,23 +35,21 @@ def assess(work: Work, fit: Fit) -> tuple[Measures, np.ndarray]:
         exposure_stops=_exposure_stops(work),
         smear=smear,
         defocus=defocus,
-        blur=smear if job.is_reference else shake.extent(whole_path),
-        error=float(np.hypot(scale * _remaining_error(leftovers), _distance_from_best(work))),
-        off_path=None if job.reference is None else max(_off_path(work, fit, whole_path) - step / 2, 0),
+        blur=smear if job.is_reference else extent,
+        error=float(np.hypot(error, _distance_from_best(work))),
+        off_path=None
+        if job.reference is None
+        else max(shake.distance_from_origin(whole_path) - step / 2, 0) / job.enlargement,
         calibration_misfit=_calibration_misfit(work) if job.is_reference else None,
     )
     return measures, path[:, :2] - path[:, :2].mean(0)
 
 
-_SCATTER = 0.5
-
-
-def _remaining_error(leftovers: Leftovers) -> float:
-    return leftovers.shift
-
-
-def _off_path(work: Work, fit: Fit, path: np.ndarray) -> float:
-    return shake.distance_from_origin(path)
+def _remaining_error(leftovers: Leftovers, extent: float, linear: bool) -> float:
+    """In the fit's pixels. The weights come from simulated pairs; the benchmark checks them on others."""
+    unknown_tone_curve = 0 if linear else 0.05 * leftovers.shift * extent
+    edges_of_near_things = 0.55 * np.sqrt(leftovers.bend)
+    return math.hypot(0.014, 0.25 * leftovers.shift, 0.0015 * extent, edges_of_near_things, unknown_tone_curve)
 
 
 def _distance_from_best(work: Work) -> float:
@@ -55,16 +57,23 @@ def _distance_from_best(work: Work) -> float:
     return float(np.hypot(*(used - best)).mean())
 
 
-def _sharpness(work: Work, path: np.ndarray) -> tuple[float, float]:
-    name = work.job.guide
+def _sharpness(work: Work, path: np.ndarray) -> tuple[float | None, float]:
+    name, factor = work.job.guide, work.job.enlargement
+    images = [resize(grey(image), (len(image) // factor, image.shape[1] // factor)) for image in work.images(name)]
+    if min(images[0].shape) < sharpness.TILE:
+        return None, 0.0
     linear = work.job.pictures[name][0].linear
-    images = [grey(image) for image in work.images(name)]
-    if min(images[0].shape) < 64:
-        return 0.0, 0.0
-    spectra = [sharpness.tile_spectra(image if linear else tone.to_light(image)) for image in images]
-    weights = sharpness.tile_weights(spectra[0])
-    sharp, blur = (np.tensordot(weights, x, 1) for x in spectra)
-    return sharpness.smear_length(sharp), sharpness.focus_difference(sharp, blur, path)
+    sharp, blur = (sharpness.tile_spectra(image if linear else tone.to_light(image)) for image in images)
+    smear = sharpness.smear_length(sharp)
+    return smear and smear * factor, sharpness.focus_difference(sharp, blur, path / factor)
+
+
+def _smear_from_speed(job: Job, path: np.ndarray) -> float:
+    """For a smear too short to leave stripes: the path's speed at its start, times the short exposure."""
+    if job.reference is None:
+        return 0.0
+    travel = np.linalg.norm(path[2, :2] - path[0, :2]) / 2 * len(path)
+    return min(float(travel / job.exposure_ratio), sharpness.SHORTEST_SMEAR + 1)
 
 
 def _exposure_stops(work: Work) -> float:
@@ -85,8 +94,11 @@ def _calibration_misfit(work: Work) -> float:
     sharp = transform(to_ray @ np.linalg.inv(job.calibrated.homography), sources)
     turns = np.array([[x * y, 1 + y * y], [1 + x * x, x * y], [-y, x]])
     moved = sharp - (x, y)
-    parallax = np.array([job.baseline[0] - x * job.baseline[2], job.baseline[1] - y * job.baseline[2]])
-    across = np.array([-parallax[1], parallax[0]]) / np.maximum(np.hypot(*parallax), 1e-9)
-    design, target = (turns * across).sum(1).T, (moved * across).sum(0)
+    right, down, forward = job.baseline if any(job.baseline) else (1, 0, 0)
+    parallax = np.array([right - x * forward, down - y * forward])
+    along = parallax / np.maximum(np.hypot(*parallax), 1e-9)
+    # Near things shift along the baseline by a few pixels, so a misfit that way counts for little.
+    axes = np.array([[-along[1], along[0]], 0.2 * along])
+    design, target = (turns[:, None] * axes).sum(2).reshape(3, -1).T, (moved * axes).sum(1).ravel()
     misfit = target - design @ np.linalg.lstsq(design, target)[0]
-    return float(np.abs(misfit).mean() * intrinsics[0, 0])
+    return float(np.hypot(*misfit.reshape(2, -1)).mean() * intrinsics[0, 0] / job.enlargement)

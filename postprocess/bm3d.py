@@ -23,10 +23,11 @@ _DCT = cv2.dct(np.eye(PATCH), flags=cv2.DCT_ROWS).T
 def _wavelet() -> np.ndarray:
     """The periodic biorthogonal 1.5 wavelet, with rows of unit length."""
     low_pass = np.array([3, -3, -22, 22, 128, 128, 22, -22, -3, 3]) / 128
-    coarse, details = np.eye(PATCH), []
+    coarse: np.ndarray = np.eye(PATCH)
+    details: list[np.ndarray] = []
     while len(coarse) > 1:
         details.insert(0, coarse[::2] - coarse[1::2])
-        coarse = sum(tap * np.roll(coarse, 4 - i, 0)[::2] for i, tap in enumerate(low_pass))
+        coarse = np.sum([tap * np.roll(coarse, 4 - i, 0)[::2] for i, tap in enumerate(low_pass)], 0)
     rows = np.vstack([coarse, *details])
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 

@@ -129,7 +129,7 @@ def _taps(
             whole = np.floor(place)
             t = place - whole
             weights[tap, i] = c0 + t * (c1 + t * (c2 + t * c3))
-            at[tap, i] = min(max(np.int32(whole) + tap - 1, 0), length - 1) * stride
+            at[tap, i] = min(max(int(whole) + tap - 1, 0), length - 1) * stride
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

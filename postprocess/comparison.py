@@ -13,7 +13,6 @@ _DARK = 0.15
 """Noise stops falling with brightness at this share of the mean."""
 _FEWEST_POINTS = 50
 _INTERPOLATION_VARIANCE = 0.2
-W = [0.6, 0.3, 0.1]
 
 
 @dataclass
@@ -104,8 +103,9 @@ class Level:
         evenness = np.where(usable, 1 / np.sqrt(np.maximum(reblurred, 0) + dark), 0)
         squares = (residuals * evenness) ** 2
         noise = max(2.2 * float(np.median(squares[usable][::3])), 1e-9)
+        # A point counts for less where it, or its neighbourhood, does not fit.
         nearby = cv2.GaussianBlur(squares.reshape(self.cells), (0, 0), 2).ravel()
-        weights = evenness / np.sqrt((W[0] * noise + W[1] * nearby + W[2] * squares) * float(self.redundancy))
+        weights = evenness / np.sqrt((0.6 * noise + 0.3 * nearby + 0.1 * squares) * float(self.redundancy))
         return Comparison(views, reblurred, outward, residuals, evenness, noise, weights)
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numba import njit
 from scipy.linalg import solveh_banded
 
+from postprocess.comparison import Comparison
 from postprocess.grid import Shape
-from postprocess.reblur import Views
 
 _BEND_COST = 6.0
 """For each pixel of second difference between nodes, against squared residuals in units of their noise."""
@@ -20,20 +20,18 @@ _LEVEL_COST = 0.1
 """For each squared pixel of difference between neighbours. It stops a slope from running on into empty sky."""
 
 
-def improve_field(
-    field: np.ndarray, shape: Shape, views: Views, weights: np.ndarray, residuals: np.ndarray, softness: float
-) -> np.ndarray:
+def improve_field(field: np.ndarray, shape: Shape, comparison: Comparison, softness: float) -> np.ndarray:
     """One Gauss-Newton step. `field` is (3, node rows, node columns): x, y and log gain.
 
     Bends under `softness` pixels cost as their square.
     """
-    _, rows, columns = field.shape
+    (_, rows, columns), views = field.shape, comparison.views
     to_nodes = np.array([(columns - 1) / shape[1], (rows - 1) / shape[0]], np.float32)
     reach = int(np.ptp(views.ys[:, ::16], axis=0).max(initial=0) * to_nodes[1] * 1.05) + 3
     normal = np.zeros((field.size, min(3 * columns * reach, field.size)))
     gradient = np.zeros(field.size)
     per_pose = (views.slopes_x, views.slopes_y, views.values, views.xs, views.ys)
-    _add_images(*per_pose, weights, residuals, to_nodes, rows, columns, normal, gradient)
+    _add_images(*per_pose, comparison.weights, comparison.residuals, to_nodes, rows, columns, normal, gradient)
     _add_smoothness(field, softness, _BEND_COST, _LEVEL_COST, 1 / _GAIN_BEND**2, normal, gradient)
     normal[:, 0] += 1e-3
     step = solveh_banded(normal.T, gradient, lower=True, overwrite_ab=True, check_finite=False)

@@ -1,5 +1,7 @@
 """A rough shake to start from, sampled from one blur kernel for the whole frame."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -13,17 +15,24 @@ _SMOOTHNESS = 100
 _FEWEST_POSES, _MOST_POSES = 6, 20
 
 
-def guess_shake(sharp: np.ndarray, blur: np.ndarray, focal: float) -> Shake:
-    """From two grey images in linear light."""
+def guess_shakes(sharp: np.ndarray, blur: np.ndarray, focal: float) -> Iterator[Shake]:
+    """From two grey images in linear light, the likelier guess first.
+
+    Repeating patterns, or a smear in the sharp image, give the kernel echoes. The second guess keeps only its peak.
+    """
     sharp, blur = _detail(sharp), _detail(blur)
-    radius = min(_RADIUS, min(sharp.shape) // 3)
-    kernel = _without_specks(estimate_kernel(sharp, blur, _SMOOTHNESS, radius))
+    kernel = estimate_kernel(sharp, blur, _SMOOTHNESS, min(_RADIUS, min(sharp.shape) // 3))
+    for floor, least_mass in ((0.12, 0.25), (0.35, 0.99)):
+        yield _sample(_without_specks(kernel, floor, least_mass), focal)
+
+
+def _sample(kernel: np.ndarray, focal: float) -> Shake:
     rows, columns = np.nonzero(kernel)
     count = int(np.clip(3 + np.hypot(np.ptp(rows), np.ptp(columns)), _FEWEST_POSES, _MOST_POSES))
     quantiles = np.searchsorted(np.cumsum(kernel) / kernel.sum(), (np.arange(count) + 0.5) / count)
     y, x = np.unravel_index(quantiles, kernel.shape)
     poses = np.zeros((count, len(MOTIONS)))
-    poses[:, :2] = _REDUCTION * np.column_stack([radius - x, radius - y])
+    poses[:, :2] = _REDUCTION * (len(kernel) // 2 - np.column_stack([x, y]))
     poses[:, :3] += np.random.default_rng(0).normal(0, 0.25, (count, 3))  # Equal poses would never part.
     return Shake(poses / focal)
 
@@ -37,8 +46,8 @@ def _detail(light: np.ndarray) -> np.ndarray:
     return (small - cv2.blur(small, (49, 49))) * window.astype(np.float32)
 
 
-def _without_specks(kernel: np.ndarray) -> np.ndarray:
-    kernel = np.maximum(kernel - 0.12 * kernel.max(), 0)
+def _without_specks(kernel: np.ndarray, floor: float, least_mass: float) -> np.ndarray:
+    kernel = np.maximum(kernel - floor * kernel.max(), 0)
     _, labels = cv2.connectedComponents((kernel > 0).view(np.uint8))
     masses = np.bincount(labels.ravel(), kernel.ravel())
-    return kernel * (masses > 0.25 * masses.max())[labels]
+    return kernel * (masses > least_mass * masses.max())[labels]

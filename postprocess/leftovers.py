@@ -10,6 +10,10 @@ from postprocess.mean_pose import Fit
 from postprocess.pixels import resize
 
 _TILES = 12
+_TEXTURED = 30
+"""The inverse variance of a tile's shift, from which it counts as textured."""
+_FLAT_BEND = 0.08
+"""Noise bends the field by less than this."""
 
 
 @dataclass(frozen=True)
@@ -19,52 +23,54 @@ class Leftovers:
     textured: float
     """The share of the frame in which a shift could be seen."""
     moved: float
-    """The share of the frame that differs beyond noise and small misalignment."""
+    """The share of the frame that differs by more than noise and a little misalignment would make it."""
     shift: float
     """The mean shift that textured tiles still ask for."""
-    uncertainty: float
-    """How far noise alone could have moved a textured tile."""
     bend: float
     """The field's mean second difference. It is large at the edges of near things, which it cannot follow exactly."""
 
 
 def examine(fit: Fit) -> Leftovers:
+    shifts = _tile_shifts(fit)
+    textured = np.isfinite(shifts)
+    bends = [np.maximum(np.hypot(*np.diff(fit.model.field[:2], 2, axis)) - _FLAT_BEND, 0).mean() for axis in (1, 2)]
+    shift = shifts[textured].mean() if textured.any() else 0
+    return Leftovers(float(textured.mean()), _moved_share(fit), float(shift), float(sum(bends)))
+
+
+def _tile_shifts(fit: Fit) -> np.ndarray:
+    """How far each tile would move if it were free. NaN where it has no texture."""
     level, comparison = fit.level, fit.comparison
-    weights, evenness, residuals = (
-        x.reshape(level.cells) for x in (comparison.weights, comparison.evenness, comparison.residuals)
-    )
+    weights, residuals = comparison.weights.reshape(level.cells), comparison.residuals.reshape(level.cells)
     (my, mx), (by, bx) = (
-        np.nan_to_num(np.gradient(x.reshape(level.cells), level.stride)) for x in (comparison.reblurred, level.observed)
+        np.nan_to_num(np.gradient(image.reshape(level.cells), level.stride))
+        for image in (comparison.reblurred, level.observed)
     )
-    tiles = tuple(n - 1 for n in grid.node_counts(level.shape, _TILES))
+    rows, columns = (count - 1 for count in grid.node_counts(level.shape, _TILES))
     # One image's slopes times the other's: their noises are independent, so noise does not pass for texture.
-    products = (
-        np.dstack([mx * bx, (mx * by + my * bx) / 2, my * by, mx * residuals, my * residuals]) * weights[..., None] ** 2
-    )
-    xx, xy, yy, xr, yr = (resize(p, tiles) * weights.size / np.prod(tiles) for p in cv2.split(products))
+    products = mx * bx, (mx * by + my * bx) / 2, my * by, mx * residuals, my * residuals
+    xx, xy, yy, xr, yr = (resize(p * weights**2, (rows, columns)) * weights.size / (rows * columns) for p in products)
     textured = xx + yy > _TEXTURED
-    if not textured.any():
-        return Leftovers(0, 0, 0, 10, 0)
-    xx, xy, yy, xr, yr = (x[textured] for x in (xx, xy, yy, xr, yr))
-    ridge = 0.03 * (xx + yy) + np.maximum(np.hypot((xx - yy) / 2, xy) - (xx + yy) / 2, 0)
+    # Along a lone edge a shift cannot be seen, so none is asked for.
+    ridge = 0.03 * np.abs(xx + yy) + np.maximum(np.hypot((xx - yy) / 2, xy) - (xx + yy) / 2, 0) + 1e-3
     xx, yy = xx + ridge, yy + ridge
-    determinant = xx * yy - xy**2
-    shifts = np.hypot(yy * xr - xy * yr, xx * yr - xy * xr) / determinant
-
-    smooth = lambda x: cv2.GaussianBlur(x, (0, 0), 2.0)
-    slopes = smooth((mx**2 + my**2) * evenness**2)
-    surprise = smooth((residuals * evenness) ** 2) / (
-        _MOVED_NOISE * comparison.noise + _MOVED_SHIFT**2 * slopes + _MOVED_FLOOR * np.nanmean(level.observed)
-    )
-    bends = [np.hypot(*np.diff(fit.model.field[:2], 2, axis)).mean() for axis in (1, 2)]
-    return Leftovers(
-        float(textured.mean()),
-        float((surprise > 1).mean()),
-        float(shifts.mean()),
-        float(np.sqrt((xx + yy) / determinant).mean()),
-        float(sum(bends)),
+    return np.where(
+        textured, np.hypot(yy * xr - xy * yr, xx * yr - xy * xr) / np.maximum(xx * yy - xy**2, 1e-9), np.nan
     )
 
 
-_TEXTURED = 30
-_MOVED_NOISE, _MOVED_SHIFT, _MOVED_FLOOR = 9, 1.0, 1e-3
+def _moved_share(fit: Fit) -> float:
+    level, comparison = fit.level, fit.comparison
+    evenness = comparison.evenness.reshape(level.cells)
+    # Next to a clipped light, what the mask missed of it would pass for movement.
+    clear = cv2.erode((evenness > 0).view(np.uint8), np.ones((3, 3)))
+    residuals = comparison.residuals.reshape(level.cells) * evenness * clear
+    reblurred = np.nan_to_num(comparison.reblurred.reshape(level.cells))
+    detail = (reblurred - _near(reblurred) / np.maximum(_near(np.sign(evenness)), 1e-3)) * evenness
+    floor = 1e-3 * np.median(reblurred[evenness > 0]) if evenness.any() else 1
+    allowed = 9 * comparison.noise + 0.5 * _near(detail**2) + floor
+    return float((_near(residuals**2) > allowed).mean())
+
+
+def _near(values: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(values, (0, 0), 2)

@@ -9,9 +9,10 @@ from postprocess import tone
 from postprocess.grid import Shape
 from postprocess.pixels import brightest, resize
 
-_CLIPPED_RAW, _CLIPPED_JPEG = 0.8, 0.96
-"""Lower than white, since a small lamp is averaged with its surround when the frame is reduced."""
-_TAINTED = 0.012
+_WHITE = 0.85
+_LAMP = 0.4
+"""A small lamp that clipped is averaged with its surround when the frame is reduced, but still stands out this much."""
+_TAINTED = 0.03
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,10 @@ class Light:
     @classmethod
     def of(cls, image: np.ndarray, linear: bool, valid: np.ndarray, shape: Shape) -> "Light":
         """From a drawn picture, reduced to `shape`."""
-        values = resize(image if linear else tone.to_light(image), shape)
+        light = image if linear else tone.to_light(image)
+        values, peaks = resize(light, shape), brightest(light)
         values[resize(valid.astype(np.float32), shape) < 0.999] = np.nan
-        clipped = brightest(image) > (_CLIPPED_RAW if linear else _CLIPPED_JPEG)
+        clipped = (peaks > _WHITE) | (peaks - cv2.blur(peaks, (5, 5)) > _LAMP)
         return cls(values, resize(clipped.astype(np.float32), shape))
 
     def smoothed(self, sigma: float) -> np.ndarray:

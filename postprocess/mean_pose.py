@@ -5,6 +5,8 @@ Each point of the sharp image then belongs at its mean position over the poses.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, repeat
 
 import cv2
 import numpy as np
@@ -13,17 +15,20 @@ from scipy.optimize import nnls
 from postprocess import grid, reblur
 from postprocess.comparison import Comparison, Level, Model
 from postprocess.field import improve_field
-from postprocess.first_guess import guess_shake
+from postprocess.first_guess import guess_shakes
 from postprocess.light import Light
 from postprocess.shake import MOTIONS, OWN_MOTIONS, Shake
 
-_CELLS = 22
+_CELLS, _SMALLEST_CELL = 22, 17
+_GOOD_FIT = 0.6
 _DAMPING = 0.02
 _SLIDE_SPREAD = 0.002
-_VIGNETTE, _VIGNETTE_SPREAD = 0.5, 0.7
+_VIGNETTE, _VIGNETTE_SPREAD = 0.6, 0.5
 _POWER_SPREAD = 0.3
-SCHEDULE = ((5.0, 5, "pppppprppp"), (2.6, 4, "pprpppfpprppfpp"), (1.4, 3, "pppfppfpfp"))
-SOFT = (0.1, 0.03, 0.01)
+# (smoothing, stride, steps). P improves the poses, R reseats idle ones, F improves the field.
+_LEVELS = ((5.0, 5, "PPPPPPRPPP"), (2.6, 4, "PPRPPPFPPRPPFPP"), (1.4, 3, "PPPFPPFPFP"))
+# The field starts supple, so that the edge of a near thing can form before bends become dear.
+_SOFTNESS = (0.1, 0.03, 0.01)
 
 
 @dataclass(frozen=True)
@@ -32,38 +37,54 @@ class Fit:
     level: Level
     comparison: Comparison
 
+    @cached_property
+    def unexplained(self) -> float:
+        """The residuals, as a share of the blurred image's differences between neighbouring points."""
+        evenness = self.comparison.evenness
+        steps = np.nansum(np.abs(np.diff(self.level.observed)) * evenness[1:])
+        return float(np.abs(self.comparison.residuals * evenness).sum() / steps) if steps else np.inf
+
     def sources(self, cells: grid.Shape) -> np.ndarray:
         """For the centres of equal cells of the blurred image, the points of the sharp one that belong there."""
         shape, intrinsics = self.level.shape, self.level.intrinsics
         points = self.model.shake.at_mean_position(intrinsics, grid.centres(shape, cells)).astype(np.float32)
         field = grid.spread(self.model.field[:2], shape)
-        return points + [cv2.remap(axis, *points, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for axis in field]
+        return points + [
+            cv2.remap(axis, points[0], points[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for axis in field
+        ]
 
 
 def fit_shake(sharp: Light, blur: Light, intrinsics: np.ndarray, exactly_linear: bool) -> Fit:
     """From two grey images of one size, about 350 pixels square, that are within a seventh of that of lining up."""
-    field = np.zeros((3, *grid.node_counts(blur.values.shape, _CELLS)))
-    means = [max(float(np.nanmean(np.minimum(x.values, 0.5))), 1e-5) for x in (sharp, blur)]
+    fits = []
+    for guess in guess_shakes(sharp.values, blur.values, intrinsics[0, 0]):
+        fits.append(_fit_from(guess, sharp, blur, intrinsics, exactly_linear))
+        if fits[-1].unexplained < _GOOD_FIT:
+            break
+    return min(fits, key=lambda fit: fit.unexplained)
+
+
+def _fit_from(guess: Shake, sharp: Light, blur: Light, intrinsics: np.ndarray, exactly_linear: bool) -> Fit:
+    cells = min(_CELLS, max(blur.values.shape) // _SMALLEST_CELL)
+    field = np.zeros((3, *grid.node_counts(blur.values.shape, cells)))
+    means = [max(float(np.nanmean(np.minimum(light.values, 0.5))), 1e-5) for light in (sharp, blur)]
     field[2] = np.log(means[1] / means[0])
-    model = Model(guess_shake(sharp.values, blur.values, intrinsics[0, 0]), field, 0.0, _VIGNETTE, 1.0)
-    done = 0
-    for sigma, stride, steps in SCHEDULE:
+    model = Model(guess, field, 0.0, _VIGNETTE, 1.0)
+    softness = chain(_SOFTNESS, repeat(_SOFTNESS[-1]))
+    for sigma, stride, steps in _LEVELS:
         level = Level(sharp, blur, intrinsics, sigma, stride, None if exactly_linear else model.power)
         level.apply_field(model)
         flows = _flows(level)
         for step in steps:
-            c = level.compare(model)
-            if not c.weights.any():
+            comparison = level.compare(model)
+            if not comparison.weights.any():
                 break
-            if step == "p":
-                _improve_poses(model, level, c, flows)
-            elif step == "r":
-                model.shake = _reseat_poses(model.shake, c, intrinsics[0, 0])
+            if step == "P":
+                _improve_poses(model, level, comparison, flows)
+            elif step == "R":
+                model.shake = _reseat_poses(model.shake, comparison, intrinsics[0, 0])
             else:
-                model.field = improve_field(
-                    model.field, level.shape, c.views, c.weights, c.residuals, SOFT[min(done, len(SOFT) - 1)]
-                )
-                done += 1
+                model.field = improve_field(model.field, level.shape, comparison, next(softness))
                 level.apply_field(model)
     return Fit(model, level, level.compare(model))
 

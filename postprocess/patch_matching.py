@@ -44,7 +44,7 @@ def match(image: np.ndarray, radius: int, step: int, size: int) -> np.ndarray:
             own = top * width + radius + column * step
             groups[row, column, 0] = own
             for rank in range(size - 1):
-                down, across = divmod(np.uint32(best[rank, column] & _SHIFT_BITS), np.uint32(span))
+                down, across = divmod(best[rank, column] & _SHIFT_BITS, span)
                 groups[row, column, rank + 1] = own + (down - radius) * width + across - radius
     return groups.reshape(-1, size)
 

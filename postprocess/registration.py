@@ -8,25 +8,24 @@ from postprocess.kernel import centroid, estimate_kernel
 from postprocess.pixels import grey
 from postprocess.warp import Box, transform, translation, valid_box
 
-_MAX_FRAME_LOSS = 80
 _ANGLES = 720
 
 
 def reference_homography(sharp: np.ndarray, blur: np.ndarray) -> np.ndarray:
     """Align 1, by ECC (Evangelidis and Psarakis 2008). If that fails, its start from phase correlation."""
-    start = similarity(sharp, blur)
+    start = similarity(sharp, blur).astype(np.float32)
     criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 300, 1e-6)
     try:
-        fitted = cv2.findTransformECC(grey(blur), grey(sharp), np.float32(start), cv2.MOTION_HOMOGRAPHY, criteria)[1]
+        fitted = cv2.findTransformECC(grey(blur), grey(sharp), start.copy(), cv2.MOTION_HOMOGRAPHY, criteria)[1]
     except cv2.error:
-        return start
+        fitted = start
     return fitted.astype(float)
 
 
-def similarity(sharp: np.ndarray, blur: np.ndarray) -> np.ndarray:
+def similarity(sharp: np.ndarray, blur: np.ndarray, max_loss: int = 80) -> np.ndarray:
     """Align 2, by phase correlation (Reddy and Chatterji 1996).
 
-    Falls back to a translation, then to nothing, where the result would cost 80 px or more of the frame.
+    Falls back to a translation, then to nothing, where the result would cost `max_loss` px or more of the frame.
     """
     sharp, blur = grey(sharp), grey(blur)
     window = cv2.createHanningWindow(sharp.shape[::-1], cv2.CV_32F)
@@ -34,7 +33,7 @@ def similarity(sharp: np.ndarray, blur: np.ndarray) -> np.ndarray:
         shift, _ = cv2.phaseCorrelate(blur * window, moved(sharp, turn) * window)
         candidate = turn @ translation(*np.nan_to_num(shift))
         kept = sharp[overlap(candidate, sharp.shape)].shape
-        if max(np.subtract(sharp.shape, kept)) < _MAX_FRAME_LOSS:
+        if max(np.subtract(sharp.shape, kept)) < max_loss:
             return candidate
     return np.eye(3)
 
@@ -63,9 +62,9 @@ def _turn_and_zoom(sharp: np.ndarray, blur: np.ndarray) -> np.ndarray:
     radius = side // 2
     spectra = [np.log1p(np.abs(fft.fftshift(fft.fft2(image, (side, side))))) for image in (sharp, blur)]
     flags = cv2.INTER_LINEAR | cv2.WARP_POLAR_LOG | cv2.WARP_FILL_OUTLIERS
-    polar = [cv2.warpPolar(s, (radius, _ANGLES), (radius, radius), radius, flags)[: _ANGLES // 2] for s in spectra]
-    taper = np.hanning(radius).astype(np.float32) ** 0.25
+    polar = [cv2.warpPolar(s, (side, _ANGLES), (radius, radius), radius, flags)[: _ANGLES // 2] for s in spectra]
+    taper = np.hanning(side).astype(np.float32) ** 0.25
     (outwards, around), _ = cv2.phaseCorrelate(*((p - p.mean(0)) * taper for p in polar))
-    degrees, scale = np.nan_to_num(around * 360 / _ANGLES), radius ** np.nan_to_num(outwards / radius)
+    degrees, scale = np.nan_to_num(around * 360 / _ANGLES), radius ** np.nan_to_num(outwards / side)
     middle = ((sharp.shape[1] - 1) / 2, (sharp.shape[0] - 1) / 2)
     return np.vstack([cv2.getRotationMatrix2D(middle, float(degrees), float(scale)), [0, 0, 1]])

@@ -54,7 +54,7 @@ class Shake:
         return sources
 
     def path(self, focal: float) -> np.ndarray:
-        """(count, 3): x, y and roll in pixels, in order along the shortest route, from the end nearer the sharp frame."""
+        """(count, 3): x, y and roll in pixels, along the shortest route from the end nearer the sharp frame."""
         points = -self.poses[:, :3] * focal * (1, 1, _ROLL_LEVER)
         path = points[_shortest_route(cdist(points, points))]
         return path if np.linalg.norm(path[0]) <= np.linalg.norm(path[-1]) else path[::-1]

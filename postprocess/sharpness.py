@@ -1,80 +1,112 @@
-"""Smear and focus, read from power spectra, where they show whatever the scene is."""
+"""Smear and focus, read from the power spectra of tiles, where they show whatever the scene is."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import gaussian_filter1d
 
-_TILE = 64
-_DOWN, _ACROSS = np.broadcast_arrays(2 * np.pi * fft.fftfreq(_TILE)[:, None], 2 * np.pi * fft.rfftfreq(_TILE))
+TILE = 64
+SHORTEST_SMEAR = 3.0
+_DOWN, _ACROSS = np.broadcast_arrays(2 * np.pi * fft.fftfreq(TILE)[:, None], 2 * np.pi * fft.rfftfreq(TILE))
+# Frequencies are in radians a pixel.
 _FREQUENCY = np.hypot(_DOWN, _ACROSS)
-"""In radians a pixel."""
-_SMEAR_BAND = (_FREQUENCY > 0.25) & (_FREQUENCY < 2.0)
-_LOW, _HIGH = (0.25, 0.5), (0.85, 1.25)
+_SMEAR_BAND, _LOW, _HIGH = (
+    (low < _FREQUENCY) & (high > _FREQUENCY) for low, high in ((0.25, 2), (0.25, 0.5), (0.85, 1.25))
+)
+_EVIDENCE = 0.2
+"""The share of a spectrum's unexplained pattern that a smear must account for to be believed."""
+_LENGTH_BIAS = 0.4
+"""Noise fills the far side of a stripe more than the near side, so a smear reads this much too long."""
+_FOCUS_BIAS = 0.15
+"""Noise reduction and a little smear leave a well-focused sharp frame slightly the softer of the two."""
 
 
 def tile_spectra(light: np.ndarray) -> np.ndarray:
-    """The power spectra of overlapping tiles of a grey image in linear light."""
-    mean = max(float(light.mean()), 1e-5)
-    even = np.sqrt(np.maximum(light / mean, 0) + 0.1)
-    stride = max(int(np.sqrt(light.size / 200)), _TILE // 4)
-    tiles = np.lib.stride_tricks.sliding_window_view(even, (_TILE, _TILE))[::stride, ::stride].reshape(-1, _TILE, _TILE)
-    window = np.outer(np.hanning(_TILE), np.hanning(_TILE)).astype(np.float32)
+    """The power spectra of about 200 overlapping tiles of a grey image in linear light."""
+    even = np.sqrt(np.maximum(light / max(float(light.mean()), 1e-5), 0) + 0.1)
+    stride = max(int(np.sqrt(light.size / 200)), TILE // 4)
+    tiles = np.lib.stride_tricks.sliding_window_view(even, (TILE, TILE))[::stride, ::stride].reshape(-1, TILE, TILE)
+    window = np.outer(np.hanning(TILE), np.hanning(TILE)).astype(np.float32)
     spectra = fft.rfft2((tiles - tiles.mean((1, 2), keepdims=True)) * window)
     return spectra.real**2 + spectra.imag**2 + 1e-9
 
 
-def tile_weights(spectra: np.ndarray) -> np.ndarray:
-    """Lets every textured tile count alike, so that no one lamp or pattern sets the average."""
-    energy = _ring(spectra, _LOW)
-    typical = np.quantile(energy, 0.8)
-    return energy**2 / (energy + typical / 2) ** 3
+def smear_length(spectra: np.ndarray) -> float | None:
+    """The length of the straight smear whose dark stripes cross the spectra. None if there is none to be seen."""
+    powers = spectra[_most_textured(spectra, 0.4)][:, _SMEAR_BAND]
+    logs = np.log((powers / powers.mean(1, keepdims=True)).mean(0))
+    bank = _smear_bank()
+    stripes = logs - logs @ bank.mimics @ bank.mimics.T
+    explained = (2 * bank.stripes @ stripes - bank.stripe_energies) / (stripes @ stripes + 1e-9)
+    # A smear also takes detail from its own direction. Stripes without that are a fence or a row of windows.
+    dims_its_direction = bank.biases @ (logs @ bank.directional) > 0.65 * (bank.biases**2).sum(1)
+    best = np.argmax(explained * dims_its_direction)
+    believed = dims_its_direction[best] and explained[best] > _EVIDENCE
+    return float(bank.lengths[best] - _LENGTH_BIAS) if believed else None
 
 
-def smear_length(power: np.ndarray) -> float:
-    """The length of the straight smear that best explains a spectrum. A smear leaves dark stripes across it."""
-    lengths, templates, energies = _smear_templates()
-    return float(lengths[np.argmin(energies - 2 * templates @ np.log(power[_SMEAR_BAND]))])
+def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray) -> float:
+    """The Gaussian blur, in pixels, that the blurred image has beyond the shake's `path`. Negative if it is the other.
 
-
-def focus_difference(sharp_power: np.ndarray, blur_power: np.ndarray, path: np.ndarray) -> float:
-    """The Gaussian blur, in pixels, that one image has beyond the other once the shake's `path` is allowed for."""
-    along = np.linspace(0, len(path) - 1, 16 * len(path))
-    x, y = (np.interp(along, np.arange(len(path)), axis) for axis in path.T[:2])
+    A shake is a thin line, which lets some fine detail through in every tile. A lens out of focus does not.
+    """
+    x, y = _thin_line(path)
+    textured = _most_textured(sharp, 0.25)
+    sharp_noise, blur_noise = (0.8 * np.quantile(spectra[:, _HIGH].mean(1), 0.1) for spectra in (sharp, blur))
     passed = []
-    for band in (_LOW, _HIGH):
-        ring = (_FREQUENCY > band[0]) & (_FREQUENCY < band[1])
+    for ring in (_LOW, _HIGH):
         phases = (np.outer(_ACROSS[ring], x) + np.outer(_DOWN[ring], y)).astype(np.float32)
         kept = np.cos(phases).mean(1) ** 2 + np.sin(phases).mean(1) ** 2
-        sharp, blur = (p[ring] - 0.8 * _noise(p) for p in (sharp_power, blur_power))
-        passed.append(max(blur.mean(), 1e-12) / max((sharp * kept).mean(), 1e-12))
-    excess = np.log(passed[0] / passed[1]) / (np.mean(_HIGH) ** 2 - np.mean(_LOW) ** 2)
-    return float(np.sign(excess) * np.sqrt(abs(excess)))
+        expected, found = (sharp[textured][:, ring] * kept).mean(1), blur[textured][:, ring].mean(1)
+        signal = np.maximum(expected - sharp_noise * kept.mean(), expected / 10)
+        passed.append(np.maximum(found - blur_noise, found / 10) / signal)
+    lost = np.median(np.log(passed[0] / passed[1])) + _FOCUS_BIAS * (len(path) > 1)
+    return float(np.sign(lost) * np.sqrt(abs(lost) / (_FREQUENCY[_HIGH].mean() ** 2 - _FREQUENCY[_LOW].mean() ** 2)))
 
 
-def _noise(power: np.ndarray) -> float:
-    return float(np.quantile(power[(_FREQUENCY > 1.2) & (_FREQUENCY < 2)], 0.1))
+def _thin_line(path: np.ndarray) -> np.ndarray:
+    """Points along the path, without the zigzag by which poses imitate a lens out of focus."""
+    extended = np.pad(path[:, :2], ((4, 4), (0, 0)), "reflect", reflect_type="odd")
+    smooth, last = gaussian_filter1d(extended, 1, axis=0)[4:-4], len(path) - 1
+    along = np.linspace(0, last, 16 * len(path))
+    return np.array([np.interp(along, np.arange(len(path)), axis) for axis in smooth.T])
 
 
-def _ring(power: np.ndarray, band: tuple[float, float]) -> np.ndarray:
-    return power[..., (_FREQUENCY > band[0]) & (_FREQUENCY < band[1])].mean(-1)
+def _most_textured(spectra: np.ndarray, share: float) -> np.ndarray:
+    energy = spectra[:, _LOW].mean(1)
+    return energy >= np.quantile(energy, 1 - share)
+
+
+@dataclass(frozen=True)
+class _SmearBank:
+    """Log spectra of smears, split into what a scene could mimic and the stripes that it cannot."""
+
+    mimics: np.ndarray
+    """An orthonormal basis: any falloff with frequency, then any bias by direction."""
+    directional: np.ndarray
+    lengths: np.ndarray
+    biases: np.ndarray
+    stripes: np.ndarray
+    stripe_energies: np.ndarray
 
 
 @cache
-def _smear_templates() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Log spectra of smears, less all that a scene could mimic: any falloff with frequency, any bias by direction."""
+def _smear_bank() -> _SmearBank:
     frequency, down, across = _FREQUENCY[_SMEAR_BAND], _DOWN[_SMEAR_BAND], _ACROSS[_SMEAR_BAND]
-    angle = np.arctan2(down, across)
-    scene = [np.log(frequency) ** n for n in range(4)] + [
-        f(2 * n * angle) for n in range(1, 13) for f in (np.sin, np.cos)
+    angle, octave = np.arctan2(down, across), np.log(frequency)
+    radial = [octave**n for n in range(5)]
+    directional = [
+        wave(2 * n * angle) * tilt for n in range(1, 15) for wave in (np.sin, np.cos) for tilt in (1, octave)
     ]
-    mimics = np.linalg.qr(np.array(scene).T)[0].astype(np.float32)
-    lengths = np.r_[0, np.arange(1.5, 8, 0.25), np.arange(8, 20.1, 0.75)]
-    smears = np.array([(n, a) for n in lengths for a in np.linspace(0, np.pi, 3 * int(n) + 12, endpoint=False)])
-    turned = np.column_stack([np.cos(smears[:, 1]), np.sin(smears[:, 1])]) * smears[:, :1] / (2 * np.pi)
-    kept = np.sinc((turned @ [across, down]).astype(np.float32)) ** 2
-    templates = np.vstack(
-        [np.log(kept + (floor * (0.3 + frequency**2)).astype(np.float32)) for floor in (0.01, 0.05, 0.2)]
-    )
-    templates -= templates @ mimics @ mimics.T
-    return np.tile(smears[:, 0], 3), templates, (templates**2).sum(1)
+    mimics = np.linalg.qr(np.array(radial + directional).T)[0].astype(np.float32)
+    sizes = np.r_[np.arange(SHORTEST_SMEAR, 8, 0.25), np.arange(8, 18, 0.75)]
+    lengths, angles = np.array([(n, a) for n in sizes for a in np.linspace(0, np.pi, 3 * int(n) + 12, False)]).T
+    smears = np.column_stack([np.cos(angles), np.sin(angles)]) * lengths[:, None] / (2 * np.pi)
+    kept = np.sinc((smears @ [across, down]).astype(np.float32)) ** 2
+    noise_floors = [(level * (0.3 + frequency**2)).astype(np.float32) for level in (0.01, 0.05, 0.2)]
+    logs = np.vstack([np.log(kept + floor) for floor in noise_floors])
+    stripes, by_direction = logs - logs @ mimics @ mimics.T, mimics[:, len(radial) :]
+    all_lengths = np.tile(lengths, len(noise_floors))
+    return _SmearBank(mimics, by_direction, all_lengths, logs @ by_direction, stripes, (stripes**2).sum(1))

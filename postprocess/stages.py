@@ -29,7 +29,7 @@ def rectify(work: Work) -> None:
         work.blur[name] = draw(picture, job.blur_camera, job.canvas, places)
         work.blur_light[name] = Light.of(work.blur[name], picture.linear, work.blur_valid, job.small_canvas.shape)
     expected = Warp(np.array(job.reference["warp"]["homography"])) if job.reference else job.calibrated
-    work.start = work.warp = work.mean_warp = expected or Warp(np.eye(3))
+    work.start = work.warp = work.mean_warp = expected or job.guess
 
 
 def find_shake(work: Work) -> None:

@@ -7,6 +7,23 @@ import numpy as np
 from postprocess.checks import Check, at_least, at_most
 from postprocess.light import Light
 
+_REASONS = {
+    "mismatch": "The frames do not match: they show different scenes, or the shake was too large to measure.",
+    "texture": "The frames share too little texture to align: aim at something with detail.",
+    "exposure_stops": "The exposures differ by {value:.1f} stops: check both aperture rings, ISOs and white balances.",
+    "smear_px": "The sharp frame is smeared by {value:.1f} px: start the movement gently.",
+    "defocus_px": "The lenses are focused differently: the {softer} camera is softer. Check its focus ring.",
+    "moved_share": "Something moved in the scene: wait until it is still.",
+    "blur_px": "The blur of {value:.0f} px is too large to measure: move the rig less.",
+    "off_path_px": "The frames are of different shots, or a camera has slipped: if it recurs, redo the reference pair.",
+    "calibration_misfit_px": "The calibration does not fit this rig: calibrate it, or name the right configuration.",
+    "error_px": "About {value:.1f} px of misalignment may remain: move less, or keep further from near things.",
+}
+_REFERENCE_REASONS = {
+    "mismatch": "The reference pair will not align: check both cameras' view, the mirroring and the calibration.",
+    "smear_px": "The reference pair is shaken by {value:.1f} px: hold still and shoot it again.",
+}
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -14,7 +31,7 @@ class Limits:
 
     smear: float = 5.0
     blur: float = 90.0
-    error: float = 0.6
+    error: float = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,40 +60,26 @@ def exposure_checks(role: str, light: Light) -> list[Check]:
     ]
 
 
-def judge(measures: Measures, limits: Limits, is_reference: bool, by_error: bool) -> list[Check]:
-    """Where one failure explains later ones, only its own reason is given."""
-    m = measures
-    match = at_most(
-        "mismatch", m.mismatch, 0.5,
-        "The reference pair will not align: check that both cameras see the scene, and the mirroring and calibration."
-        if is_reference else
-        "The frames do not match: they show different scenes or shots, the scene has too little texture, or the shake was too large to measure.",
-    )  # fmt: skip
-    texture = at_least(
-        "texture", m.textured, 0.05, "There is too little texture to align: aim at something with detail."
-    )
-    if not match.passed or not texture.passed:
-        return [match, texture]
-    checks = [
-        match,
-        texture,
-        at_most("exposure_stops", m.exposure_stops, 0.6,
-                f"The exposures differ by {m.exposure_stops:.1f} stops: check both aperture rings, ISOs and white balances."),
-        at_most("smear_px", m.smear, limits.smear,
-                f"The reference pair is shaken by {m.smear:.1f} px: hold still and shoot it again." if is_reference else
-                f"The sharp frame is smeared by {m.smear:.1f} px: start the movement gently."),
-        at_most("defocus_px", abs(m.defocus), 1.1,
-                f"The lenses are focused differently: the {'blur' if m.defocus > 0 else 'sharp'} camera is softer. Check its focus ring."),
-        at_most("moved_share", m.moved, 0.004, "Something moved in the scene: wait until it is still."),
-        at_most("blur_px", m.blur, limits.blur, f"The blur of {m.blur:.0f} px is too large to measure: move the rig less."),
-    ]  # fmt: skip
-    if m.off_path is not None:
-        reason = "The frames are of different shots, or a camera has slipped: if it recurs, shoot a new reference pair."
-        checks.append(at_most("off_path_px", m.off_path, 4.0, reason))
-    if m.calibration_misfit is not None:
-        reason = "The calibration does not fit this rig: run `realblur calibrate`, or name the right configuration."
-        checks.append(at_most("calibration_misfit_px", m.calibration_misfit, 1.5, reason))
-    if by_error:
-        reason = f"About {m.error:.1f} px of misalignment may remain: move less, or keep further from near things."
-        checks.append(at_most("error_px", m.error, limits.error, reason))
-    return checks
+def judge(found: Measures, limits: Limits, is_reference: bool, by_error: bool) -> list[Check]:
+    """A pair that could not be aligned is spared the checks whose measures then mean nothing."""
+    reasons = _REASONS | (_REFERENCE_REASONS if is_reference else {})
+    softer = "blur" if found.defocus > 0 else "sharp"
+
+    def ceiling(name: str, value: float, limit: float) -> Check:
+        return at_most(name, value, limit, reasons[name].format(value=value, softer=softer))
+
+    checks = [ceiling("mismatch", found.mismatch, 0.4), at_least("texture", found.textured, 0.05, reasons["texture"])]
+    aligned = all(check.passed for check in checks)
+    checks.append(ceiling("smear_px", found.smear, limits.smear))
+    if not aligned:
+        return checks
+    ceilings = {
+        "exposure_stops": (found.exposure_stops, 0.6),
+        "defocus_px": (abs(found.defocus), 0.9 if is_reference else 1.15),
+        "moved_share": (found.moved, 0.008),
+        "blur_px": (found.blur, limits.blur),
+        "off_path_px": (found.off_path, 3.0),
+        "calibration_misfit_px": (found.calibration_misfit, 1.5),
+        "error_px": (found.error if by_error else None, limits.error),
+    }
+    return checks + [ceiling(name, value, limit) for name, (value, limit) in ceilings.items() if value is not None]

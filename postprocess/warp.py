@@ -35,12 +35,13 @@ class Warp:
     """(2, rows, columns): x and y in output pixels, at the nodes of a grid that spans the output."""
 
     @classmethod
-    def through(cls, shape: grid.Shape, sources: np.ndarray, nodes: grid.Shape | None) -> "Warp":
-        """The warp that takes the centres of equal cells to `sources`. Without `nodes`, the nearest homography."""
+    def through(cls, shape: grid.Shape, sources: np.ndarray, nodes: grid.Shape) -> "Warp":
+        """The warp that takes the centres of equal cells to `sources`."""
         targets = grid.centres(shape, sources.shape[1:])
-        homography = cv2.findHomography(*(points[:, ::2, ::2].reshape(2, -1).T for points in (targets, sources)))[0]
-        if nodes is None:
-            return cls(homography)
+        start, end = (points[:, ::2, ::2].reshape(2, -1).T for points in (targets, sources))
+        homography = cv2.findHomography(start, end)[0]
+        if homography is None:  # The fit has collapsed, which the verdict will say.
+            return cls(np.eye(3))
         return cls(homography, grid.gather(transform(np.linalg.inv(homography), sources) - targets, nodes).round(3))
 
     def sources(self, shape: grid.Shape, cells: grid.Shape) -> np.ndarray:
@@ -63,8 +64,8 @@ def valid_box(valid: np.ndarray) -> Box:
     edges = [0, valid.shape[0], 0, valid.shape[1]]
     while edges[0] < edges[1] and edges[2] < edges[3]:
         top, bottom, left, right = edges
-        lines = (top, top + 1, left, right), (bottom - 1, bottom, left, right)
-        lines += (top, bottom, left, left + 1), (top, bottom, right - 1, right)  # type: ignore[assignment]
+        rows, columns = [(top, top + 1), (bottom - 1, bottom)], [(left, left + 1), (right - 1, right)]
+        lines = [(*row, left, right) for row in rows] + [(top, bottom, *column) for column in columns]
         shares = [(sums[b, r] - sums[t, r] - sums[b, x] + sums[t, x]) / ((b - t) * (r - x)) for t, b, x, r in lines]
         if max(shares) == 0:
             break

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from postprocess.camera import Camera, Canvas, Picture
+from postprocess.camera import UNMOVED, Camera, Canvas, Picture
 from postprocess.checks import Check
 from postprocess.light import Light
 from postprocess.mean_pose import Fit
@@ -14,6 +14,7 @@ from postprocess.verdict import Limits, Measures
 from postprocess.warp import Box, Warp
 
 _FIT_SIDE = 360
+_PAPER_SIDE = 725
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,24 @@ class Job:
     canvas: Canvas
     calibrated: Warp | None = None
     """What the rig's calibration expects of far things. None for a pair from anywhere."""
+    guess: Warp = UNMOVED
+    """Where to start for a pair from anywhere."""
     baseline: tuple[float, float, float] = (0, 0, 0)
     """The direction from the blur camera to the sharp one."""
     reference: dict[str, Any] | None = None
     """The `transforms` of the scene's reference pair."""
+    exposure_ratio: float = 40
+    """How many times longer the blurred image's exposure was."""
     limits: Limits = field(default_factory=Limits)
 
     @property
     def is_reference(self) -> bool:
         return self.calibrated is not None and self.reference is None
+
+    @property
+    def enlargement(self) -> int:
+        """About how many times larger than the paper's the output is. The fixed limits are set for that size."""
+        return max(round(np.sqrt(np.prod(self.canvas.shape)) / _PAPER_SIDE), 1)
 
     @property
     def small_canvas(self) -> Canvas:

@@ -10,12 +10,16 @@ from typing import Any
 import charset_normalizer
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.composer import MaxDepthExceededError
 
 from rig.config import RigConfig
 from rig.errors import ConfigError
 
 CONFIG_NAME = "rig_config.yaml"
 MAX_CONFIG_BYTES = 100_000
+MAX_NESTING = 20
+# Editors and web pages put in no-break spaces and curly quotes, which YAML takes for part of a value.
+_PLAIN_CHARACTERS = str.maketrans("\u00a0\u201c\u201d\u2018\u2019", " \"\"''")
 
 
 def read_config_text(path: Path) -> str:
@@ -28,20 +32,24 @@ def read_config_text(path: Path) -> str:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from error
     if text is None:
         raise ConfigError(f"{path} is not a text file")
-    # Editors indent with tabs and web pages with no-break spaces; YAML takes neither.
-    return str(text).replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
+    return str(text).translate(_PLAIN_CHARACTERS).expandtabs(2)
 
 
 def load_config(path: Path) -> RigConfig:
     try:
         # The base loader leaves every value as text, so a serial number keeps its leading zeros.
-        values = YAML(typ="base").load(read_config_text(path))
-    except (YAMLError, RecursionError) as error:
+        reader = YAML(typ="base")
+        reader.max_depth = MAX_NESTING
+        values = reader.load(read_config_text(path))
+    except MaxDepthExceededError as error:
+        raise ConfigError(f"{path} is nested more than {MAX_NESTING} deep, unlike any rig configuration") from error
+    except YAMLError as error:
         raise ConfigError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(values, dict):
         raise ConfigError(f"{path} holds no settings; `realblur init` writes a file to start from")
     try:
-        return RigConfig.model_validate(values)
+        # A section whose keys are all commented out says nothing.
+        return RigConfig.model_validate({key: value for key, value in values.items() if value != ""})
     except ValidationError as error:
         faults = "\n".join(f"  {_explain(fault)}" for fault in error.errors())
         raise ConfigError(f"{path} has faults:\n{faults}") from error

@@ -1,0 +1,1 @@
+"""`realblur align`: pairs from anywhere, singly or by the folder."""

@@ -1,0 +1,148 @@
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.levin import levin_pairs
+from ingest.images import read_image
+from postprocess import grid, shake
+from postprocess.align import align
+from postprocess.kernel import cell_displacement
+from postprocess.pixels import grey, to_unit
+from postprocess.sharpness import smear_length, tile_spectra
+from tests.postprocess.planted import HOOK, INTRINSICS, SHAPE, apply, encoded, leaves, move, noisy, shaken, shift
+
+CELLS = (30, 34)
+POINTS = grid.centres(SHAPE, CELLS)
+INNER = np.s_[:, 3:-3, 3:-3]
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return leaves()
+
+
+@pytest.fixture(scope="module")
+def blur(scene):
+    return shaken(scene)
+
+
+def failed(aligned):
+    return [check.name for check in aligned.work.checks if not check.passed]
+
+
+def motion(aligned):
+    return POINTS - aligned.work.warp.sources(SHAPE, CELLS)
+
+
+def test_each_point_goes_to_its_own_mean_position(scene):
+    turns = [cv2.Rodrigues(np.array([-y, x, 0.6 * x]) / 200)[0] for x, y in HOOK]
+    poses = [INTRINSICS @ turn @ np.linalg.inv(INTRINSICS) for turn in turns]
+    aligned = align(encoded(scene), encoded(np.mean([move(scene, pose) for pose in poses], 0)))
+    sources = aligned.work.warp.sources(SHAPE, CELLS)
+    errors = np.hypot(*(np.mean([apply(pose, sources) for pose in poses], 0) - POINTS)[INNER])
+    assert np.ptp(motion(aligned)[0]) > 3
+    assert errors.mean() < 0.1
+    assert failed(aligned) == []
+
+
+def test_the_record_has_the_shakes_size_and_path(scene, blur):
+    work = align(encoded(scene), encoded(blur)).work
+    assert work.measures.blur == pytest.approx(15, abs=2.5)
+    assert work.shake_path[0] == pytest.approx(HOOK[0] - HOOK.mean(0), abs=1)
+    assert work.shake_path[-1] == pytest.approx(HOOK[-3] - HOOK.mean(0), abs=2.5)
+
+
+def test_a_near_thing_is_moved_and_the_rest_left_alone(scene):
+    shifted = scene.copy()
+    shifted[90:220, 100:240] = move(scene, shift(1.5, 0))[90:220, 100:240]
+    moved = motion(align(encoded(scene), encoded(shaken(shifted)))) - HOOK.mean(0)[:, None, None]
+    assert moved[:, 13:19, 14:21].mean((1, 2)) == pytest.approx([1.5, 0], abs=0.15)
+    assert np.abs(moved[:, 2:6, 2:-2]).mean() < 0.08
+
+
+def test_brightness_and_colour_match_everywhere(scene):
+    x, y = (np.indices(SHAPE)[::-1] - 160) / 200
+    tint = np.dstack([1.1 - 0.2 * (x * x + y * y), 1 + 0.1 * x, 0.9 + 0.1 * y]).astype(np.float32)
+    aligned = align(encoded(scene), encoded(shaken(scene) * tint))
+    truth = encoded(move(scene, shift(*HOOK.mean(0))) * tint)[aligned.work.box]
+    assert np.abs(cv2.blur(aligned.gt - truth.astype(np.float32), (41, 41))).max() < 1.5
+
+
+def test_a_clipped_lamp_stays_white_and_does_not_pull(scene):
+    lit = scene.copy()
+    lit[100:106, 200:206] = 60
+    aligned = align(encoded(lit), encoded(shaken(lit) * 0.8))
+    assert np.hypot(*(motion(aligned) - HOOK.mean(0)[:, None, None])[INNER]).mean() < 0.1
+    assert aligned.gt.min(2).max() == 255
+
+
+@pytest.mark.parametrize("convert", [lambda i: i[..., 1], lambda i: i.astype(np.uint16) * 257, lambda i: i / 255])
+def test_any_kind_of_image_and_the_blurred_one_is_only_cropped(scene, blur, convert):
+    blurred = convert(encoded(blur))
+    aligned = align(convert(encoded(scene)), blurred)
+    assert np.array_equal(aligned.blur, blurred[aligned.work.box])
+    assert (aligned.gt.dtype, aligned.gt.shape) == (blurred.dtype, aligned.blur.shape)
+    assert motion(aligned)[INNER].mean((1, 2)) == pytest.approx(HOOK.mean(0), abs=0.1)
+
+
+def test_a_pair_far_out_of_line_is_still_found(scene, blur):
+    turn = np.vstack([cv2.getRotationMatrix2D((170, 150), 14, 1.0), [0, 0, 1]]) @ shift(20, -10)
+    aligned = align(encoded(move(scene, turn)), encoded(blur))
+    expected = apply(turn, POINTS - HOOK.mean(0)[:, None, None])
+    assert np.hypot(*(aligned.work.warp.sources(SHAPE, CELLS) - expected)[:, 8:-8, 8:-8]).mean() < 0.2
+
+
+def with_passer_by(image):
+    image = image.copy()
+    image[120:180, 150:175] = leaves(5)[:60, :25]
+    return image
+
+
+SPOILERS = {
+    "mismatch": lambda sharp, blur: (leaves(1), blur),
+    "smear_px": lambda sharp, blur: (shaken(sharp, np.linspace((-3, -3), (3, 3), 20)), blur),
+    "defocus_px": lambda sharp, blur: (sharp, cv2.GaussianBlur(blur, (0, 0), 2)),
+    "moved_share": lambda sharp, blur: (sharp, with_passer_by(blur)),
+    "exposure_stops": lambda sharp, blur: (sharp, blur / 2),
+    "blur_light": lambda sharp, blur: (sharp, blur * 0),
+    "sharp_clipped": lambda sharp, blur: (sharp * 30, blur),
+    "texture": lambda sharp, blur: (noisy(sharp * 0 + 0.2, 0.01), noisy(blur * 0 + 0.2, 0.01, seed=2)),
+}
+
+
+@pytest.mark.parametrize("check", SPOILERS)
+def test_a_bad_pair_fails_its_check(scene, blur, check):
+    assert check in failed(align(*map(encoded, SPOILERS[check](scene, blur))))
+
+
+@pytest.mark.parametrize("length", [4.5, 7, 12])
+def test_a_smears_length_is_read_from_one_image(scene, length):
+    path = np.linspace(-0.5, 0.5, 41)[:, None] * length * np.array([0.8, 0.6])
+    assert smear_length(tile_spectra(noisy(grey(shaken(scene, path)), 0.002))) == pytest.approx(length, abs=1)
+
+
+def test_real_sharp_frames_are_not_called_smeared(real_data):
+    frames = sorted((real_data / "realblur-frames").glob("*_gt_*"))
+    assert max(smear_length(tile_spectra(grey(to_unit(read_image(f))) ** 2)) or 0 for f in frames) < 4
+
+
+def test_poses_are_put_in_order_from_the_sharp_frames_end():
+    poses = np.zeros((len(HOOK), 8))
+    poses[:, :2] = -np.random.default_rng(0).permutation(HOOK + 1) / 100
+    assert shake.Shake(poses).path(100)[5:, :2] == pytest.approx(HOOK[5:] + 1)
+
+
+def test_real_shakes(real_data):
+    errors = []
+    for sharp, blurred, truth in levin_pairs(real_data / "levin"):
+        moved = grid.centres(sharp.shape, (9, 9)) - align(sharp, blurred).work.warp.sources(sharp.shape, (9, 9))
+        errors.append(np.hypot(*(moved - truth[:, None, None])).mean())
+    assert np.mean(errors) < 0.15
+
+
+def test_the_authors_pair_is_accepted_and_improved(real_data):
+    gt, blurred = (read_image(real_data / f"realblur-frames/scene230_{side}_21.png") for side in ("gt", "blur"))
+    aligned = align(gt, blurred)
+    before, after = (cell_displacement(to_unit(x), to_unit(aligned.blur)) for x in (gt[aligned.work.box], aligned.gt))
+    assert failed(aligned) == []
+    assert after < 0.6 * before
