@@ -14,8 +14,13 @@ _FINE, _COARSE = 1.5, 3.0
 """The two smoothings, in pixels, under which an edge's slope is compared."""
 _CLIPPED = 250
 _FAINTEST_SLOPE = 0.6
-"""In grey levels a pixel. Noise alone stays below it."""
+"""In grey levels a pixel."""
+_ABOVE_NOISE = 7
+"""Noise alone hardly ever has a slope this many times its lower quartile."""
 _FEWEST_EDGE_PIXELS = 50
+_WIDEST_EDGE = 2.5
+"""A wider one has nearly equal slopes, so it is measured in a reduced picture."""
+_SMALLEST_SIDE = 100
 
 
 @dataclass(frozen=True)
@@ -49,16 +54,25 @@ def mount_offset(sharp: np.ndarray, blur: np.ndarray) -> Offset | None:
 
 
 def edge_blur(image: np.ndarray) -> float | None:
-    """The Gaussian width, in pixels, of a uint8 picture's strongest edges. None if it has no edges.
-
-    An edge of width w, smoothed by s, has a slope in proportion to 1 / hypot(w, s). The ratio of the slopes under
-    two smoothings gives w whatever the edge's contrast (Zhuo and Sim 2011).
-    """
+    """The Gaussian width, in pixels, of a uint8 picture's strongest edges. None if it has no edges."""
     image = grey(image)
+    width = _narrow_edge_blur(image)
+    if (width is None or width > _WIDEST_EDGE) and min(image.shape) >= 2 * _SMALLEST_SIDE:
+        at_half_size = edge_blur(resize(image, (len(image) // 2, image.shape[1] // 2)))
+        return 2 * at_half_size if at_half_size else width
+    return width
+
+
+def _narrow_edge_blur(image: np.ndarray) -> float | None:
+    """An edge of width w, smoothed by s, has a slope in proportion to 1 / hypot(w, s).
+
+    The ratio of the slopes under two smoothings gives w whatever the edge's contrast (Zhuo and Sim 2011).
+    """
     fine, coarse = (_gradient(image, sigma) for sigma in (_FINE, _COARSE))
     slope = cv2.magnitude(*coarse)
     across, down = ((64 * part).astype(np.int16) for part in coarse)
-    crests = cv2.Canny(across, down, 64 * _FAINTEST_SLOPE, 64 * _FAINTEST_SLOPE, L2gradient=True) > 0
+    least = 64 * max(_FAINTEST_SLOPE, _ABOVE_NOISE * float(np.quantile(slope[::4, ::4], 0.25)))
+    crests = cv2.Canny(across, down, least, least, L2gradient=True) > 0
     # A clipped lamp has a hard rim however far out of focus it is.
     crests &= cv2.dilate((image >= _CLIPPED).view(np.uint8), np.ones((19, 19))) == 0
     if crests.sum() < _FEWEST_EDGE_PIXELS:

@@ -20,7 +20,7 @@ from rig.errors import RealBlurError
 from rig.shot import SESSION_MARKER, SessionMarker
 
 PAGE_PAIRS = 30
-_SUMMARY = {"kind", "verdict", "blur_px"}
+_SUMMARY = {"kind", "verdict"}
 _UNSHOWN = {"transforms", "sources", "seconds"}
 
 

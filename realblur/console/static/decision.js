@@ -1,10 +1,11 @@
 // Overruling a verdict. The dialog keeps to the pair that it was opened for, whatever lands meanwhile.
 
 import { command } from "./api.js";
-import { $, write } from "./dom.js";
+import { $, toast, write } from "./dom.js";
 
-async function decide({ scene, number }, verdict, note = "") {
+async function decide({ scene, number, kind }, verdict, note = "") {
   const done = await command(`scenes/${scene}/${number}/overrule`, { verdict, note });
+  if (done && kind === "reference") toast("The blur pairs that rest on it are judged again when ingest runs.");
   dispatchEvent(new Event("overruled"));
   return done;
 }
@@ -29,4 +30,6 @@ export function offerOverrule(pair) {
   $("undo").onclick = () => decide(pair, "undo");
 }
 
+// With the focus back on the button, a pedal that sends Enter would overrule again.
+$("decision").onclose = () => $("overrule").blur();
 $("cancel").onclick = () => $("decision").close();

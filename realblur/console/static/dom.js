@@ -48,5 +48,5 @@ let toastTimer;
 export function toast(text) {
   Object.assign($("toast"), { textContent: text, hidden: false });
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => ($("toast").hidden = true), 6000);
+  toastTimer = setTimeout(() => ($("toast").hidden = true), 8000);
 }

@@ -32,4 +32,5 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   if (!event.repeat) action();
 });
+for (const type of ["focus", "blur"]) addEventListener(type, () => ($("unfocused").hidden = type === "focus"));
 addEventListener("keyup", (event) => actionFor(event) && event.preventDefault());

@@ -28,6 +28,7 @@ function offsetTerms({ right_px: right, down_px: down, clockwise_degrees: turn, 
 function drawNumbers(alignment) {
   drawLevels(alignment?.levels);
   if (!alignment) {
+    write("mounts-hint", "");
     write("mounts-time", "Aim at something far away with fine detail, and hold still.");
     return $("mounts-numbers").replaceChildren();
   }

@@ -60,8 +60,8 @@ const drawProgress = onChange(({ wanted, shot, accepted, rejected }, open) => {
   done.style.width = `${(100 * accepted) / (wanted || 1)}%`;
   waiting.style.width = `${(100 * pending) / (wanted || 1)}%`;
   $("progress").hidden = !open;
-  const counts = [`${accepted} of ${wanted} accepted`, pending && `${pending} waiting`, rejected && `${rejected} rejected`];
-  write("counts", open ? counts.filter(Boolean).join(" · ") : "");
+  const others = [pending && `${pending} waiting`, rejected && `${rejected} rejected`].filter(Boolean);
+  write("counts", open ? [`${accepted} of ${wanted} accepted`, ...others].join(" · ") : "");
 });
 
 const drawIsos = onChange((isos, iso, isAuto) => {

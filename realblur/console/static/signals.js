@@ -1,12 +1,18 @@
-// Which sound each change of state makes.
+// What each change of state does to catch the operator's attention.
 
+import { toast } from "./dom.js";
 import { play } from "./sound.js";
 
 export function signal(before, now) {
   const heard = before.notices.at(-1)?.id ?? 0;
-  const kinds = now.notices.filter((notice) => notice.id > heard).map((notice) => notice.kind);
-  if (kinds.includes("fault")) play("fault");
-  else if (kinds.includes("warning")) play("warning");
+  const news = (kind) => now.notices.filter((notice) => notice.id > heard && notice.kind === kind);
+  if (news("fault").length) {
+    play("fault");
+    scrollTo(0, 0);
+  } else if (news("warning").length) {
+    play("warning");
+    toast(news("warning").map((notice) => notice.text).join("\n"));
+  }
   if (before.scene && now.scene > before.scene) play("scene");
   if (now.phase === "shooting" && (before.phase !== "shooting" || now.turn !== before.turn)) play("release");
   const isNewTurn = before.phase !== "ready" || now.turn !== before.turn;

@@ -11,14 +11,16 @@ const TUNES = {
   warning: [[392, 0.18], [262, 0.35]],
   fault: [[740, 0.2], [494, 0.2], [740, 0.2], [494, 0.2], [740, 0.2], [494, 0.2]],
 };
-const LONGEST_QUEUE_SECONDS = 2;
 
 let audio;
 let freeAt = 0;
 let muted = localStorage.getItem("muted") === "true";
 
+const isAwake = () => audio?.state === "running";
+
 export function play(name) {
-  if (muted || !audio || freeAt > audio.currentTime + LONGEST_QUEUE_SECONDS) return;
+  if (muted || !isAwake()) return;
+  if (name === "busy" && freeAt > audio.currentTime) return; // Impatient presses must not delay what matters.
   let at = Math.max(audio.currentTime, freeAt);
   for (const [frequency, seconds] of TUNES[name]) {
     if (frequency) beep(frequency, at, seconds);
@@ -38,19 +40,20 @@ function beep(frequency, at, seconds) {
 }
 
 function label() {
-  write("sound", muted ? "Muted" : audio ? "Sound on" : "Tap for sound");
-  $("sound").className = muted || !audio ? "warning" : "";
+  write("sound", muted ? "Muted" : isAwake() ? "Sound on" : "Tap for sound");
+  $("sound").className = muted || !isAwake() ? "warning" : "";
 }
 
 // Browsers allow sound only after a touch or a key, and take it away again when a phone sleeps.
 function wake() {
   audio ??= new AudioContext();
+  audio.onstatechange = label;
   audio.resume();
   label();
 }
 
 $("sound").onclick = () => {
-  muted = !muted && Boolean(audio);
+  muted = !muted && isAwake();
   localStorage.setItem("muted", muted);
   wake();
   play("move");

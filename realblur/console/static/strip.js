@@ -12,19 +12,23 @@ const sight = new IntersectionObserver((entries) => {
   for (const { target: canvas, isIntersecting } of entries) {
     if (!isIntersecting) continue;
     sight.unobserve(canvas);
-    picture(canvas.dataset.path).then(
-      (image) => Object.assign(canvas, { width: image.width, height: image.height }).getContext("2d").drawImage(image, 0, 0),
-      () => {}, // A pair without pictures keeps a dark tile.
-    );
+    paint(canvas).catch(() => {}); // A pair without pictures keeps a dark tile.
   }
 });
+
+async function paint(canvas) {
+  const image = await picture(canvas.dataset.path);
+  Object.assign(canvas, { width: image.width, height: image.height }).getContext("2d").drawImage(image, 0, 0);
+  image.close();
+}
 
 function tile({ scene, number, kind, verdict, overruled }) {
   const canvas = element("canvas", {});
   canvas.dataset.path = `scenes/${scene}/${number}/thumbnail`;
   sight.observe(canvas);
   const text = `${MARKS[verdict]}${overruled ? "*" : ""} ${number}${kind === "reference" ? " ref" : ""}`;
-  return element("button", { className: verdict, ariaLabel: `Shot ${number}, ${verdict}` }, canvas, element("span", {}, text));
+  const ariaLabel = `Shot ${number}, ${verdict}`;
+  return element("button", { className: verdict, ariaLabel }, canvas, element("span", {}, text));
 }
 
 // `choose` is given a pair's number.
