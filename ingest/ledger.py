@@ -108,12 +108,7 @@ class Ledger:
         """Store a new verdict. The operator's decision stays, as long as the pair is the one that they saw."""
         with self._publisher.locked():
             last = self._publisher.last_record(record.scene, record.number)
-            shared = (
-                {file.role for file in record.sources for old in last.sources if old.sha256 == file.sha256}
-                if last
-                else set()
-            )
-            record = record.with_overrule(last.overrule if last and len(shared) == 2 else None)
+            record = record.with_overrule(last.overrule if last and _same_frames(last, record) else None)
             self._publisher.publish(record, images)
         self._note(record)
         return record
@@ -183,3 +178,9 @@ class Ledger:
             (subset, self.dataset.root / subset / scene / half) for subset in SUBSETS for half in PairImages._fields
         ]
         return {f"{subset}/{name}" for subset, folder in folders if folder.is_dir() for name in os.listdir(folder)}  # noqa: PTH208
+
+
+def _same_frames(one: Record, other: Record) -> bool:
+    """Whether they share a file of each camera."""
+    hashes = {file.sha256 for file in one.sources}
+    return len({file.role for file in other.sources if file.sha256 in hashes}) == 2

@@ -112,19 +112,19 @@ class Namer:
                 shot.number = next(spare)
 
     def _reserved(self, source: Source) -> dict[str, str]:
-        info = self._sources[source.id]
+        info = self._sources.info(source.id)
         return info.scenes if info else {}
 
     def _holds_pairs(self, name: str) -> bool:
         return any(not entry.withdrawn for entry in self._ledger.scenes.get(name, {}).values())
 
     def _is_of_session(self, entry: Entry) -> bool:
-        info = self._sources[entry.source]
+        info = self._sources.info(entry.source)
         return bool(info and info.is_session)
 
     def _is_in_sight(self, entry: Entry, head: str) -> bool:
         """Whether the entry's own file is still in the tree. If not, a file with its head is that file, moved."""
-        info = self._sources[entry.source]
+        info = self._sources.info(entry.source)
         if info is None or info.is_session:
             return False
         known = next(file for file in entry.files if file.head == head)

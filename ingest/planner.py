@@ -83,7 +83,7 @@ class Planner:
 
     def problems(self, quiet_since: float = NEVER) -> Iterator[Problem]:
         """What gives no pair, leaving out batches that changed after `quiet_since`: their files may be on the way."""
-        yield from self._strays
+        yield from (stray for stray in self._strays if stray.unreadable or self._tree.root.changed_at <= quiet_since)
         for folder, state in self._states.items():
             if folder.changed_at <= quiet_since:
                 yield from state.problems

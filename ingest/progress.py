@@ -47,6 +47,7 @@ class Progress:
         self._processed = 0
         self._ends: deque[float] = deque(maxlen=_PACE_PAIRS)
         self._problems: list[Problem] = []
+        self._said: set[int] = set()
         self._status: Status | None = None
 
     def pair_done(self, record: Record, left: int) -> None:
@@ -61,10 +62,13 @@ class Progress:
 
     def note_problems(self, problems: Iterable[Problem]) -> None:
         """Say those that are new."""
-        old, self._problems = set(self._problems), list(dict.fromkeys(problems))
+        old, self._problems = self._problems, list(dict.fromkeys(problems))
         for problem in self._problems:
-            if problem not in old:
+            if hash(problem) not in self._said:
                 self._say(str(problem))
+        # A share that vanishes a second time is news again. The same stray file is not.
+        self._said -= {hash(problem) for problem in old if problem.unreadable}
+        self._said |= set(map(hash, self._problems))
 
     def publish_status(self, left: int) -> None:
         status = Status(running=True, queued=left, problems=list(map(str, self._problems)))
@@ -98,6 +102,6 @@ class Progress:
 
 def _verdict(record: Record) -> str:
     if not record.accepted:
-        return f"rejected: {' '.join(record.reasons)}"
+        return printable(f"rejected: {' '.join(record.reasons)}")
     lengths = {"blur": record.blur_px, "error": record.error_px}
     return ", ".join(["accepted", *(f"{name} {value:.2f} px" for name, value in lengths.items() if value is not None)])

@@ -44,7 +44,7 @@ class Sources:
     def mode(self) -> Mode | None:
         return self._info.mode if self._info else self._options.mode
 
-    def __getitem__(self, source_id: str) -> SourceInfo | None:
+    def info(self, source_id: str) -> SourceInfo | None:
         return self._known.get(source_id)
 
     def open(self, batch: Batch) -> Source:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from rig.errors import RealBlurError
 from rig.files import write_atomically
@@ -40,4 +40,6 @@ def load(model: type[Stored], path: Path) -> Stored:
 
 
 def save(path: Path, stored: BaseModel) -> None:
-    write_atomically(path, stored.model_dump_json(indent=1).encode() + b"\n")
+    """A line for each field: readable, without a line for each of a transform's numbers."""
+    lines = (b' "%s": %s' % (name.encode(), to_json(value)) for name, value in stored.model_dump(mode="json").items())
+    write_atomically(path, b"{\n%s\n}\n" % b",\n".join(lines))

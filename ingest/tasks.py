@@ -138,6 +138,10 @@ def _encode(outcome: Outcome) -> dict[str, bytes]:
 
 
 def _sha256(file: Original) -> str:
+    from ingest.images import MAX_FILE_BYTES
+
+    if file.size > MAX_FILE_BYTES:  # The pipeline refuses it unread, and so must we.
+        return ""
     with Path(file.path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 

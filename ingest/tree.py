@@ -1,6 +1,7 @@
 """A picture of the source's folders in memory, kept true by listing them again."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ MAX_DEPTH = 40
 _KEPT_SUFFIXES = (*PICTURE_SUFFIXES, ".json", ".yaml")
 # Bins and thumbnail stores hold JPEGs that no camera released a shutter for.
 _SKIPPED_FOLDERS = {"$recycle.bin", "#recycle", "@eadir", "system volume information", "thmbnl"}
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class FileState(NamedTuple):
@@ -141,5 +143,5 @@ class Tree:
 
 
 def printable(text: str) -> str:
-    """`text` as it can be stored, though a file's name in it may be in no known encoding."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    """`text` as it can be stored and shown, though a file's name may hold control codes or be in no known encoding."""
+    return text if text.isprintable() else _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -4,11 +4,13 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
@@ -63,7 +65,8 @@ class Workers:
         while len(self._workers) < min(wanted, self.count):
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs, self._engine, mode), daemon=True)
-            process.start()
+            with _deaf_to_ctrl_c():
+                process.start()
             theirs.close()
             self._workers.append(_Worker(process, ours, time.monotonic() + _START_LIMIT_S))
 
@@ -122,12 +125,24 @@ def available_cores() -> int:
     return min(cores, 60) if os.name == "nt" else cores  # Windows waits on at most 63 handles.
 
 
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A process started meanwhile inherits the mask, and so prints no traceback if interrupted while it loads."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it lifts the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _serve(pipe: Connection, make_engine: Callable[[], Engine], mode: Mode) -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM):  # They reach the whole group, and the daemon decides what they mean.
-        signal.signal(stop, signal.SIG_IGN)
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # It may reach the whole group, and the daemon decides what it means.
     os.dup2(2, 1)  # Standard output belongs to the command's result.
-    _yield_to_others()
+    start_as_worker()
     engine = make_engine()
     engine.warm_up(mode)
     with suppress(EOFError, ConnectionError):
@@ -136,20 +151,30 @@ def _serve(pipe: Connection, make_engine: Callable[[], Engine], mode: Mode) -> N
             pipe.send(pipe.recv()(engine))
 
 
+def start_as_worker() -> None:
+    """Leave Ctrl-C to the parent, end when it ends, and run at low priority, so that a capture never waits."""
+    import psutil
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_follow_parent, daemon=True).start()
+    process = psutil.Process()
+    process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if psutil.WINDOWS else max(process.nice(), 10))
+    use_one_thread()
+
+
+def use_one_thread() -> None:
+    """There is a worker a core, and sums come out the same only if they are always split alike."""
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"))
+    if "numba" not in sys.modules:  # Once its threads run, numba refuses another value.
+        os.environ["NUMBA_NUM_THREADS"] = "1"
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    cv2.setNumThreads(1)
+    threadpool_limits(1)  # For the libraries that were loaded before the variables were set.
+
+
 def _follow_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _yield_to_others() -> None:
-    """Low priority, so that a capture alongside never waits, and one thread, since there is a worker a core."""
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"))
-    import cv2
-    import psutil
-    from threadpoolctl import threadpool_limits
-
-    process = psutil.Process()
-    process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if psutil.WINDOWS else max(process.nice(), 10))
-    cv2.setNumThreads(1)
-    threadpool_limits(1)  # For the libraries that were loaded before the variables were set.

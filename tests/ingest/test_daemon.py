@@ -3,8 +3,10 @@
 import itertools
 import multiprocessing
 import os
+import random
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -186,3 +188,32 @@ def test_an_overrule_that_is_killed_is_undone_or_finished(ingest, source):
             break
         overrule(ingest.dataset, "scene001", 2, None)
     assert count > 6
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("layout", ["session", "scenes", "cards"])
+def test_files_copied_in_any_order_end_as_the_same_scenes(ingest, source, tmp_path, layout, seed):
+    whole = tmp_path / "whole"
+    session = Session(whole) if layout == "session" else None
+    for place, shot in itertools.product((1, 2), range(1, 6)):
+        if session:
+            session.shoot(place, shot, reference=shot in (1, 4))
+        else:
+            write_shot(
+                whole / f"scene00{place}" if layout == "scenes" else whole, place, shot, reference=shot in (1, 4)
+            )
+    files = sorted(contents(whole).items())
+    random.Random(seed).shuffle(files)
+    source.mkdir()
+    ingest.start(source, patience_s=0.0)
+    for name, data in files:
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        for length in (len(data) - 5, len(data)):
+            (source / name).write_bytes(data[:length])
+            time.sleep(0.01)  # Only to let the daemon meet the files half-way; nothing depends on it.
+    ingest.stop()
+    assert ingest.once(source).rejected == 0
+    pairs = published(ingest.out, "RealBlur-R")
+    assert sorted(pairs.values()) == [(p, shot, used) for p in (1, 2) for shot, used in enumerate([0, 1, 1, 0, 4], 1)]
+    assert len({(name.partition("/")[0], place) for name, (place, _, _) in pairs.items()}) == 2
+    assert len(ingest.dataset.scenes()) == 2

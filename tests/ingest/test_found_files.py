@@ -255,3 +255,10 @@ def test_where_no_frame_can_be_decoded_the_cause_is_named(ingest, source, comple
         (source / "scene001/left/DSC00103.JPG").unlink()
     assert ingest.once(source).accepted == 0
     assert ingest.said(".JPG is truncated")
+
+
+def test_a_file_name_cannot_steer_the_terminal(ingest, source):
+    write_scene(source, 1)
+    write_frame(source / "left", "sharp", 1, 9, name="\x1b[2J\nscene001 is fine")
+    ingest.once(source)
+    assert ingest.said(r"\x1b[2J\nscene001 is fine.JPG")
