@@ -7,7 +7,7 @@ from scipy import ndimage
 from postprocess import grid
 from postprocess.calibration.board import no_longer_than
 from postprocess.calibration.stereo import PoorViewsError
-from postprocess.pixels import to_unit
+from postprocess.pixels import resize, to_unit
 from postprocess.warp import Box, valid_box
 
 _SIDE = 650
@@ -36,7 +36,8 @@ def clear_of_box(wall: np.ndarray) -> np.ndarray:
 
 def common_box(masks: list[np.ndarray], shape: grid.Shape) -> Box:
     """A large box inside all of the masks, in pixels of a frame of `shape`."""
-    clear = ndimage.binary_erosion(np.all(masks, axis=0), border_value=1)
+    alike = [resize(mask.astype(np.float32), masks[0].shape) > 0.99 for mask in masks]
+    clear = ndimage.binary_erosion(np.all(alike, axis=0), border_value=1)
     box = valid_box(clear)
     if any(side.stop - side.start < _SMALLEST * length for side, length in zip(box, clear.shape, strict=True)):
         raise PoorViewsError("the wall shots show almost nothing that both cameras see. Check the mounts and the box")

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from capture.bench import Cue
+from capture.frames import Exposures
 from capture.hardware import Rig
 from ingest.stored import save
 from postprocess.calibration.board import Board
@@ -24,7 +25,7 @@ from realblur.calibration.folder import (
     read_marker,
 )
 from realblur.calibration.sighting import Sighting, look_at_all
-from realblur.calibration.solution import coverage_map, wall_box
+from realblur.calibration.solution import coverage_map, of_one_size, wall_box
 from realblur.terminal import say
 from realblur.wiring import open_rig
 from rig.config import ROLES, RigConfig
@@ -50,12 +51,17 @@ def shoot_views(
         # The simulated cameras are built from the configuration, which may have been calibrated since.
         config = marker.config if mock else config
     with open_rig(config, folder, mock) as rig:
+        rig.prepare(_exposures(rig, _FIRST_ISO))  # Names any fault before the operator has taken aim.
         save(folder / MARKER_NAME, ViewsMarker(simulated=mock, config=rig.config))
         guide = _Guide(rig, board, attended, look_at_all(files, board))
         with suppress(_Finished):
             guide.shoot_wall()
             guide.shoot_boards(wanted)
         return guide.sightings
+
+
+def _exposures(rig: Rig, iso: int) -> Exposures:
+    return dict.fromkeys(ROLES, rig.config.exposure.sharp_exposure(iso))
 
 
 class _Finished(Exception):
@@ -99,7 +105,7 @@ class _Guide:
         number = next(n for n in range(1, MAX_VIEWS + 1) if f"{stem}{n:03}" not in names)
         stems = {role: rig.folder / ROLE_FOLDERS[role] / f"{stem}{number:03}" for role in ROLES}
         cue = Cue(number=number, subject="wall" if stem == WALL else "chessboard")
-        rig.take_loose_pair(stems, dict.fromkeys(ROLES, rig.config.exposure.sharp_exposure(self._iso)), cue)
+        rig.take_loose_pair(stems, _exposures(rig, self._iso), cue)
         files = [file for file in list_views(rig.folder) if file.path.with_suffix("") in stems.values()]
         pair = look_at_all(files, self._board)
         self.sightings += pair
@@ -138,11 +144,14 @@ class _Guide:
 
     def _coverage(self) -> np.ndarray:
         """The mirroring is not known yet, but the right guess gives the two walls more in common."""
-        shape, boxes = self._pairs(wall=True)[-1].shape, []
-        assert shape
+        try:
+            shape, usable = of_one_size(self.sightings, {})
+        except PoorViewsError as error:
+            raise CalibrationError(f"{error}, and name a new folder") from error
+        boxes = []
         for mirrored in (False, True):
             with suppress(PoorViewsError):
-                boxes.append(wall_box(self.sightings, mirrored, shape))
+                boxes.append(wall_box(usable, mirrored, shape))
         if not boxes:
             raise CalibrationError("the wall shots show almost nothing that both cameras see; check the mounts")
         box = max(boxes, key=lambda box: math.prod(side.stop - side.start for side in box))

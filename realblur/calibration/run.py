@@ -1,5 +1,6 @@
 """One calibration, from a folder of views to an updated configuration and its summary."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,29 @@ from realblur.calibration.folder import CalibrationError, ViewsMarker, list_view
 from realblur.calibration.sighting import Sighting, look_at_all
 from realblur.calibration.solution import Solution, coverage_map, refuse_if_poor, solve
 from realblur.terminal import say
-from rig.config import ROLES, RigConfig, Serials
+from rig.config import ROLES, FrameLayout, RigConfig, Serials
 from rig.config_file import CONFIG_NAME, load_config, read_config_text, render_config
 
 _DOUBTFUL_OUTPUT_PX = 0.25
 _CROPS = {"wall": "from the wall shot", "configuration": "kept from the configuration", "frame": "the whole frame"}
 
 
-def starting_point(out: Path, named: Path | None) -> tuple[RigConfig, str]:
-    """The configuration that `out` will be an edit of, and its text. An `out` that exists is never replaced."""
-    source = next((path for path in (out, named, Path(CONFIG_NAME)) if path and (path is named or path.exists())), None)
-    say(f"Configuration: {source or 'the defaults'}")
-    return (load_config(source), read_config_text(source)) if source else (RigConfig(), render_config(RigConfig()))
+@dataclass(frozen=True)
+class Target:
+    out: Path
+    base: RigConfig
+    text: str
+    """`out` will be an edit of this, which says `base`. It is `out`'s own text if that file exists."""
+    rig: RigConfig
+    """What names the cameras and the trigger: --config, or else `base`."""
+
+
+def find_target(out: Path, named: Path | None) -> Target:
+    source = out if out.exists() else named or (Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else None)
+    say(f"Configuration: {named or source or 'the defaults'}")
+    base = load_config(source) if source else RigConfig()
+    text = read_config_text(source) if source else render_config(base)
+    return Target(out, base, text, load_config(named) if named else base)
 
 
 def protect_real_calibration(out: Path) -> None:
@@ -49,36 +61,25 @@ def look_at_folder(folder: Path, board: Board) -> list[Sighting]:
     return look_at_all(files, board)
 
 
-def calibrate_and_write(
-    folder: Path, sightings: list[Sighting], board: Board, base: RigConfig, text: str, out: Path
-) -> dict[str, Any]:
-    marker, dropped = read_marker(folder), dict[str, str]()
+def calibrate_and_write(folder: Path, sightings: list[Sighting], board: Board, target: Target) -> dict[str, Any]:
+    marker, base, dropped = read_marker(folder), target.base, dict[str, str]()
     if marker and marker.simulated:
-        protect_real_calibration(out)
+        protect_real_calibration(target.out)
         base = _at_simulated_size(base, marker)
-    try:
-        try:
-            solution = solve(sightings, board, base.frame, dropped)
-        finally:
-            for name, reason in sorted(dropped.items()):
-                say(f"Dropped {name}: {reason}")
-        say(coverage_map(solution.counts))
-        refuse_if_poor(solution)
-    except PoorViewsError as error:
-        raise CalibrationError(f"nothing was written, because {error}") from error
+    solution = _trusted_solution(sightings, board, base.frame, dropped)
     # Pictures carry no serial number that can be read, so those of unknown origin are taken to be this rig's.
-    calibration = solution.calibration(marker.config.cameras if marker else base.cameras)
+    calibration = solution.calibration((marker.config if marker else target.rig).cameras)
     config = base.model_copy(update={"frame": solution.frame(), "calibration": calibration})
-    write_updated(out, text, config)
+    write_updated(target.out, target.text, config)
     named = set(namesakes([seen.file for seen in sightings]).items())
     return {
-        "config": str(out),
+        "config": str(target.out),
         "simulated": bool(marker and marker.simulated),
         **_figures(solution, config),
         "pairs": solution.fit.pairs,
         "paired_against_names": len(set(solution.fit.pairs) - named),
         "dropped": [{"file": name, "reason": reason} for name, reason in sorted(dropped.items())],
-        "warnings": _warnings(solution, config),
+        "warnings": _warnings(solution, config, target.base),
     }
 
 
@@ -103,6 +104,23 @@ def describe(summary: dict[str, Any]) -> str:
             f"Wrote {summary['config']}{', for the simulated rig' * summary['simulated']}.",
         ]
     )
+
+
+def _trusted_solution(
+    sightings: list[Sighting], board: Board, earlier: FrameLayout, dropped: dict[str, str]
+) -> Solution:
+    """Says what was dropped and what is covered, which matters most when the set is refused."""
+    try:
+        try:
+            solution = solve(sightings, board, earlier, dropped)
+        finally:
+            for name, reason in sorted(dropped.items()):
+                say(f"Dropped {name}: {reason}")
+        say(coverage_map(solution.counts))
+        refuse_if_poor(solution)
+    except PoorViewsError as error:
+        raise CalibrationError(f"nothing was written, because {error}") from error
+    return solution
 
 
 def _at_simulated_size(base: RigConfig, marker: ViewsMarker) -> RigConfig:
@@ -135,7 +153,7 @@ def _figures(solution: Solution, config: RigConfig) -> dict[str, Any]:
     }
 
 
-def _warnings(solution: Solution, config: RigConfig) -> list[str]:
+def _warnings(solution: Solution, config: RigConfig, before: RigConfig) -> list[str]:
     warnings = []
     if bare := bare_places(solution.counts):
         warnings.append(f"the board was seldom at the {', '.join(bare)}. Add views there.")
@@ -147,5 +165,10 @@ def _warnings(solution: Solution, config: RigConfig) -> list[str]:
         warnings.append(
             "the calibration names no bodies, so real capture will refuse it. Put the serial numbers that "
             "`realblur doctor` prints under `cameras` in the file, and run this command again."
+        )
+    if config.pipeline != before.pipeline:
+        warnings.append(
+            f"pipeline.downsample is now {config.pipeline.downsample}, to suit the shrunk simulated sensors. "
+            "Start a new file for real cameras."
         )
     return warnings

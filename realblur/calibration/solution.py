@@ -63,7 +63,7 @@ class Solution:
 
 def solve(sightings: list[Sighting], board: Board, earlier: FrameLayout, dropped: dict[str, str]) -> Solution:
     """Adds the pictures that it leaves out to `dropped`, with the reason, even if it then raises PoorViewsError."""
-    shape, usable = _of_one_size(sightings, dropped)
+    shape, usable = of_one_size(sightings, dropped)
     boards = [seen for seen in usable if not seen.file.is_wall]
     if not boards:
         raise PoorViewsError(
@@ -125,7 +125,8 @@ def coverage_map(counts: np.ndarray) -> str:
     return "\n".join(rows)
 
 
-def _of_one_size(sightings: list[Sighting], dropped: dict[str, str]) -> tuple[Shape, list[Sighting]]:
+def of_one_size(sightings: list[Sighting], dropped: dict[str, str]) -> tuple[Shape, list[Sighting]]:
+    """The commonest frame size, and the usable pictures that have it."""
     dropped |= {seen.file.name: seen.fault for seen in sightings if seen.fault}
     sized = [(seen.shape, seen) for seen in sightings if seen.shape and not seen.fault]
     usual = [Counter(size for size, seen in sized if seen.file.role == role).most_common(1) for role in ROLES]

@@ -51,11 +51,9 @@ def calibrate(
         return
 
     from realblur.calibration import run
-    from rig.config_file import load_config
 
     assert views
-    base, text = run.starting_point(out, config)
-    rig_config = load_config(config) if config else base
+    target = run.find_target(out, config)
     if shoot or mock:
         from realblur.calibration.guide import shoot_views
 
@@ -64,8 +62,8 @@ def calibrate(
             run.protect_real_calibration(out)
         elif not (attended or yes):
             raise RealBlurError("there is no terminal to take keys from; add --yes to shoot hands-free")
-        sightings = shoot_views(views, rig_config, chessboard, count, mock, attended)
+        sightings = shoot_views(views, target.rig, chessboard, count, mock, attended)
     else:
         sightings = run.look_at_folder(views, chessboard)
-    summary = run.calibrate_and_write(views, sightings, chessboard, base, text, out)
+    summary = run.calibrate_and_write(views, sightings, chessboard, target)
     print_result(as_json, summary, run.describe(summary))

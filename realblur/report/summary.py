@@ -53,9 +53,10 @@ def write_report(root: Path, out: Path, sample: int | None) -> dict[str, Any]:
 def describe(summary: dict[str, Any]) -> str:
     subsets = "".join(f", {count} in {name}" for name, count in summary["accepted_by_subset"].items() if count)
     lines = [
-        "{dataset}: {scenes} scenes, {pairs} pairs".format(**summary),
+        "Dataset: {dataset}".format(**summary),
         *filter(None, [_origin(summary)]),
         "",
+        f"Scenes: {summary['scenes']}",
         "Accepted: {accepted} ({blur} blur, {reference} reference".format(**summary, **summary["accepted_by_kind"])
         + f"{subsets})",
         f"Rejected: {summary['rejected']}",
@@ -95,5 +96,5 @@ def _origin(summary: dict[str, Any]) -> str:
 def _table_1_scope(summary: dict[str, Any]) -> str:
     measured, total = len(summary["table_1"]["pairs"]), summary["table_1"]["of"]
     if summary["table_1"]["sampled"]:
-        return f"a seeded random sample of {measured} of the {total} accepted blur pairs; --all measures them all"
+        return f"a seeded random sample of {measured} of the {total} accepted blur pairs"
     return f"{'all' if measured == total else f'{measured} of the'} {total} accepted blur pairs"
