@@ -100,19 +100,20 @@ def _lens_error(studio: Studio, config: RigConfig, role: Role) -> dict[str, floa
 def _alignment(studio: Studio, calibrated: RigConfig, folder: Path, scenes: int) -> dict[str, Any]:
     """Shot on the rig as it is, and processed knowing only the calibration."""
     lenses = {role: _true_lens(studio, calibrated, role) for role in ROLES}
-    errors, accepted = [], 0
+    errors, reasons = [], []
     for place in range(1, scenes + 1):
         reference = process_pair(Pair("reference", *write_pair(studio, Take(place, 1, 0.5), folder), calibrated))
-        accepted += not reference.reasons
+        reasons.append(reference.reasons)
         for number, shake in enumerate(SHAKES_PX, 2):
             take = Take(place, number, shake)
             outcome = process_pair(Pair("blur", *write_pair(studio, take, folder), calibrated, reference.transforms))
             truth = replace(studio.truth(take), lenses=lenses)
             errors.append(_mean_error(calibrated, truth, outcome))
-            accepted += not outcome.reasons
+            reasons.append(outcome.reasons)
     return {
         "pairs": scenes * (len(SHAKES_PX) + 1),
-        "accepted": accepted,
+        "accepted": reasons.count([]),
+        "reasons": [reason for of_pair in reasons for reason in of_pair],
         "mean_true_error_px": float(np.mean(errors)),
         "max_true_error_px": float(np.max(errors)),
     }
