@@ -14,6 +14,7 @@ from ingest.pair import Frame, UnusableFileError
 from postprocess import bayer
 from postprocess.camera import Camera, Canvas, Picture, draw, locate
 from postprocess.pixels import grey, srgb_encode
+from postprocess.sensor_noise import SENSOR_FROM_SRGB
 from postprocess.warp import Warp, translation, zoom
 from rig.config import RigConfig, Role
 
@@ -21,10 +22,6 @@ _APS_C, _FULL_FRAME = (5168, 3448), (7952, 5304)
 _CROP_ORIGIN, _CROP_SIZE = 0xC61F, 0xC620
 _MARGIN = 8
 """Raw pixels developed around the crop, for the filters to reach into."""
-_A7R3_FROM_XYZ = np.array([[6640, -1847, -503], [-5238, 13010, 2474], [-993, 1673, 6527]])
-_XYZ_FROM_SRGB = np.array(
-    [[0.412456, 0.357576, 0.180438], [0.212673, 0.715152, 0.072175], [0.019334, 0.119192, 0.950304]]
-)
 
 
 def camera_of(config: RigConfig, role: Role) -> Camera:
@@ -136,8 +133,7 @@ def _develop_crop(path: Path, file: arw.Arw, from_crop: np.ndarray, config: RigC
     if any(np.add(file.tags[_CROP_ORIGIN], file.tags[_CROP_SIZE]) > file.shape[::-1]):
         raise UnusableFileError(f"{path} is damaged: its picture lies outside its sensor data. Copy it again")
     rows, columns = _window(from_crop, config, file.shape)
-    from_srgb = _A7R3_FROM_XYZ @ _XYZ_FROM_SRGB
-    to_srgb = np.linalg.inv(from_srgb / from_srgb.sum(1, keepdims=True))
+    to_srgb = np.linalg.inv(SENSOR_FROM_SRGB)
     pixels = bayer.develop_half_size(
         file.mosaic(rows, columns), file.black, file.gains / (arw.WHITE - file.black), to_srgb
     )

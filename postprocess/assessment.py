@@ -98,7 +98,7 @@ def _calibration_misfit(work: Work) -> float:
     parallax = np.array([right - x * forward, down - y * forward])
     along = parallax / np.maximum(np.hypot(*parallax), 1e-9)
     # Near things shift along the baseline by a few pixels, so a misfit that way counts for little.
-    axes = np.array([[-along[1], along[0]], 0.2 * along])
+    axes = np.array([[-along[1], along[0]], 0.15 * along])
     design, target = (turns[:, None] * axes).sum(2).reshape(3, -1).T, (moved * axes).sum(1).ravel()
     misfit = target - design @ np.linalg.lstsq(design, target)[0]
     return float(np.hypot(*misfit.reshape(2, -1)).mean() * intrinsics[0, 0] / job.enlargement)

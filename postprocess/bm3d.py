@@ -1,22 +1,18 @@
 """BM3D for colour images (Dabov, Foi, Katkovnik and Egiazarian 2007), in both its stages.
 
-Groups are transformed in batches, laid out as (patch, row, column, lane) with one group a lane. Every inner loop
-runs across the lanes, which lets the compiler use vector instructions.
+Its groups are spaced more widely than the original's, for speed. Three cheap additions win back the loss: colour
+axes fitted to the image, a share of the first stage in the result, and the lowest frequencies from a half-size pass.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numba import njit
 
+from postprocess.group_filter import TAPER, filter_groups
 from postprocess.patch_matching import PATCH, match
 
-_LANES = 32
-_PLANE = PATCH * PATCH * _LANES
-_OPPONENT = (np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])).astype(np.float32)
-_TAPER = np.kaiser(PATCH, 2).astype(np.float32)
-_WINDOW = np.outer(_TAPER, _TAPER)
+_FIRST_STAGE_SHARE = 0.2
 _DCT = cv2.dct(np.eye(PATCH), flags=cv2.DCT_ROWS).T
 
 
@@ -44,15 +40,44 @@ class _Stage:
 
 _THRESHOLDING = _Stage(_wavelet(), radius=15, step=5, group_size=16, strength=3.0)
 _WIENER = _Stage(_DCT, radius=19, step=7, group_size=32, strength=0.9)
+_HALF_SIZE = replace(_THRESHOLDING, radius=9, step=6), replace(_WIENER, radius=9, step=6, group_size=16)
 
 
 def denoise(image: np.ndarray, sigma: float) -> np.ndarray:
     """Removes white noise of standard deviation `sigma` from an RGB image."""
     if sigma <= 1e-6:
         return image
-    noisy = np.stack(cv2.split(cv2.transform(image.astype(np.float32, copy=False), _OPPONENT)))
-    basic = _run(_THRESHOLDING, noisy, None, sigma)
-    return cv2.transform(cv2.merge(list(_run(_WIENER, noisy, basic, sigma))), _OPPONENT.T)
+    rows, columns = image.shape[:2]
+    even = cv2.copyMakeBorder(image.astype(np.float32, copy=False), 0, rows % 2, 0, columns % 2, cv2.BORDER_REFLECT)
+    axes = _colour_axes(even, sigma)
+    noisy = cv2.transform(even, axes)
+    fine, coarse = (
+        _both_stages(noisy, sigma, _THRESHOLDING, _WIENER),
+        _both_stages(_half(noisy), sigma / 2, *_HALF_SIZE),
+    )
+    correction = cv2.GaussianBlur(coarse - _half(fine), (0, 0), 1.5)
+    fine += cv2.resize(correction, None, fx=2, fy=2, interpolation=cv2.INTER_LINEAR)
+    return cv2.transform(fine, axes.T)[:rows, :columns]
+
+
+def _colour_axes(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Orthonormal rows, so that noise stays white. The first holds as much of the image's detail as it can."""
+    smooth = cv2.GaussianBlur(image, (0, 0), 0.8)
+    detail = (smooth - cv2.GaussianBlur(smooth, (0, 0), 2))[::2, ::2].reshape(-1, 3)
+    # Each edge gets about one vote, however strong it is.
+    votes = detail / np.sqrt(np.einsum("ij,ij->i", detail, detail) + sigma**2)[:, None]
+    return np.linalg.eigh(votes.T @ votes)[1].T[::-1].astype(np.float32)
+
+
+def _half(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def _both_stages(image: np.ndarray, sigma: float, first: _Stage, second: _Stage) -> np.ndarray:
+    noisy = np.stack(cv2.split(image))
+    basic = _run(first, noisy, None, sigma)
+    final = _run(second, noisy, basic, sigma)
+    return cv2.merge(list(final + _FIRST_STAGE_SHARE * (basic - final)))
 
 
 def _run(stage: _Stage, noisy: np.ndarray, pilot: np.ndarray | None, sigma: float) -> np.ndarray:
@@ -70,103 +95,7 @@ def _run(stage: _Stage, noisy: np.ndarray, pilot: np.ndarray | None, sigma: floa
     matrices = [tuple(map(tuple, m.astype(np.float32))) for m in (stage.transform, np.linalg.inv(stage.transform))]
     limit = np.float32((stage.strength * sigma) ** 2)
     for channel, guide_channel in zip(noisy, guide, strict=True):
-        sums, weights = _filter(channel, guide_channel, groups, limit, pilot is not None, *matrices)
+        sums, weights = filter_groups(channel, guide_channel, groups, limit, pilot is not None, *matrices)
         # Each patch's weight was noted at its corner. Spreading them over the window once is much cheaper.
-        channel[:] = sums / cv2.sepFilter2D(weights, -1, _TAPER, _TAPER, anchor=(7, 7), borderType=cv2.BORDER_CONSTANT)
+        channel[:] = sums / cv2.sepFilter2D(weights, -1, TAPER, TAPER, anchor=(7, 7), borderType=cv2.BORDER_CONSTANT)
     return noisy[:, :rows, :columns]
-
-
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _filter(
-    noisy: np.ndarray, pilot: np.ndarray, groups: np.ndarray, limit: float, wiener: bool, forward: tuple, inverse: tuple
-) -> tuple[np.ndarray, np.ndarray]:
-    """Shrinks each group's spectrum and sums the patches back. A group that kept less noise counts for more."""
-    sums, weights = np.zeros_like(noisy), np.zeros_like(noisy)
-    spectrum, powers = np.zeros(groups.shape[1] * _PLANE, np.float32), np.zeros(groups.shape[1] * _PLANE, np.float32)
-    kept = np.empty(8 * _LANES, np.float32)
-    for first in range(0, len(groups), _LANES):
-        batch = groups[first : first + _LANES]
-        _take(noisy, batch, forward, spectrum)
-        means = spectrum[:_LANES].copy()
-        kept[:] = 0.01
-        if wiener:
-            _take(pilot, batch, forward, powers)
-        for start in range(0, len(spectrum), len(kept)):
-            values, guides = spectrum[start:], powers[start:]
-            for i in range(len(kept)):
-                gain = guides[i] ** 2 / (guides[i] ** 2 + limit) if wiener else np.float32(values[i] ** 2 > limit)
-                values[i] *= gain
-                kept[i] += gain * gain
-        spectrum[:_LANES] = means
-        _put(spectrum, 1 / np.maximum(kept.reshape(8, _LANES).sum(0), 1), batch, inverse, sums, weights)
-    return sums, weights
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _take(image: np.ndarray, batch: np.ndarray, forward: tuple, block: np.ndarray) -> None:
-    pixels, width, size = image.ravel(), image.shape[1], batch.shape[1]
-    for patch in range(size):
-        plane = block[patch * _PLANE :]
-        for lane in range(len(batch)):
-            for y in range(PATCH):
-                source = np.uint64(batch[lane, patch] + y * width)
-                for x in range(PATCH):
-                    plane[np.uint64((y * PATCH + x) * _LANES + lane)] = pixels[source + np.uint64(x)]
-        _transform_plane(plane, forward)
-        # Each step of the Haar transform along the group runs as soon as it can, while its planes are in cache.
-        gap = 1
-        while (patch + 1) % (2 * gap) == 0:
-            _butterfly(block[(patch + 1 - 2 * gap) * _PLANE :], block[(patch + 1 - gap) * _PLANE :])
-            gap *= 2
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _put(
-    block: np.ndarray, trust: np.ndarray, batch: np.ndarray, inverse: tuple, sums: np.ndarray, weights: np.ndarray
-) -> None:
-    pixels, corners, width, size = sums.ravel(), weights.ravel(), sums.shape[1], batch.shape[1]
-    for patch in range(size):
-        plane, gap = block[patch * _PLANE :], size // 2
-        while gap:
-            if patch % (2 * gap) == 0:
-                _butterfly(plane, plane[gap * _PLANE :])
-            gap //= 2
-        _transform_plane(plane, inverse)
-        for lane in range(len(batch)):
-            weight = np.float32(trust[lane])
-            corners[batch[lane, patch]] += weight
-            for y in range(PATCH):
-                target = np.uint64(batch[lane, patch] + y * width)
-                for x in range(PATCH):
-                    value = plane[np.uint64((y * PATCH + x) * _LANES + lane)]
-                    pixels[target + np.uint64(x)] += weight * _WINDOW[y, x] * value
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _butterfly(first: np.ndarray, second: np.ndarray) -> None:
-    scale = np.float32(0.5**0.5)
-    for i in range(_PLANE):
-        first[i], second[i] = scale * (first[i] + second[i]), scale * (first[i] - second[i])
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _transform_plane(plane: np.ndarray, matrix: tuple) -> None:
-    for y in range(PATCH):
-        _transform_runs(plane[y * PATCH * _LANES :], _LANES, matrix)
-    _transform_runs(plane, PATCH * _LANES, matrix)
-
-
-@njit(inline="always")
-def _transform_runs(v: np.ndarray, s: int, matrix: tuple) -> None:
-    """Applies the matrix to each of `s` runs of 8 values that lie `s` apart."""
-    for i in range(s):
-        run = v[i], v[i + s], v[i + 2 * s], v[i + 3 * s], v[i + 4 * s], v[i + 5 * s], v[i + 6 * s], v[i + 7 * s]
-        v[i], v[i + s] = _dot(matrix[0], run), _dot(matrix[1], run)
-        v[i + 2 * s], v[i + 3 * s] = _dot(matrix[2], run), _dot(matrix[3], run)
-        v[i + 4 * s], v[i + 5 * s] = _dot(matrix[4], run), _dot(matrix[5], run)
-        v[i + 6 * s], v[i + 7 * s] = _dot(matrix[6], run), _dot(matrix[7], run)
-
-
-@njit(inline="always")
-def _dot(a: tuple, b: tuple) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3] + a[4] * b[4] + a[5] * b[5] + a[6] * b[6] + a[7] * b[7]

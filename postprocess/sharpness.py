@@ -36,12 +36,13 @@ def tile_spectra(light: np.ndarray) -> np.ndarray:
 def smear_length(spectra: np.ndarray) -> float | None:
     """The length of the straight smear whose dark stripes cross the spectra. None if there is none to be seen."""
     powers = spectra[_most_textured(spectra, 0.4)][:, _SMEAR_BAND]
-    logs = np.log((powers / powers.mean(1, keepdims=True)).mean(0))
-    bank = _smear_bank()
+    power, bank = (powers / powers.mean(1, keepdims=True)).mean(0), _smear_bank()
+    logs = np.log(power)
     stripes = logs - logs @ bank.mimics @ bank.mimics.T
     explained = (2 * bank.stripes @ stripes - bank.stripe_energies) / (stripes @ stripes + 1e-9)
-    # A smear also takes detail from its own direction. Stripes without that are a fence or a row of windows.
-    dims_its_direction = bank.biases @ (logs @ bank.directional) > 0.65 * (bank.biases**2).sum(1)
+    # A smear also takes the fine detail from its own direction. Stripes without that are a fence or a row of windows.
+    across, along = (bank.wedges @ power)[:, bank.degrees]
+    dims_its_direction = np.log(across / along) > np.minimum(0.14 * bank.lengths, 0.9)
     best = np.argmax(explained * dims_its_direction)
     believed = dims_its_direction[best] and explained[best] > _EVIDENCE
     return float(bank.lengths[best] - _LENGTH_BIAS) if believed else None
@@ -84,10 +85,11 @@ class _SmearBank:
     """Log spectra of smears, split into what a scene could mimic and the stripes that it cannot."""
 
     mimics: np.ndarray
-    """An orthonormal basis: any falloff with frequency, then any bias by direction."""
-    directional: np.ndarray
+    """An orthonormal basis for any falloff with frequency and any bias by direction."""
+    wedges: np.ndarray
+    """(2, 180, frequencies): averages of the fine detail across each whole degree's direction, and along it."""
     lengths: np.ndarray
-    biases: np.ndarray
+    degrees: np.ndarray
     stripes: np.ndarray
     stripe_energies: np.ndarray
 
@@ -107,6 +109,9 @@ def _smear_bank() -> _SmearBank:
     kept = np.sinc((smears @ [across, down]).astype(np.float32)) ** 2
     noise_floors = [(level * (0.3 + frequency**2)).astype(np.float32) for level in (0.01, 0.05, 0.2)]
     logs = np.vstack([np.log(kept + floor) for floor in noise_floors])
-    stripes, by_direction = logs - logs @ mimics @ mimics.T, mimics[:, len(radial) :]
-    all_lengths = np.tile(lengths, len(noise_floors))
-    return _SmearBank(mimics, by_direction, all_lengths, logs @ by_direction, stripes, (stripes**2).sum(1))
+    stripes = logs - logs @ mimics @ mimics.T
+    alignment = np.abs(np.cos(angle - np.radians(np.arange(180))[:, None]))
+    wedges = np.array([alignment < 0.25, alignment > 0.97]) & (frequency > 0.6) & (frequency < 1.3)
+    all_lengths, degrees = np.tile([lengths, np.degrees(angles)], len(noise_floors))
+    averages = (wedges / wedges.sum(2, keepdims=True)).astype(np.float32)
+    return _SmearBank(mimics, averages, all_lengths, degrees.astype(int), stripes, (stripes**2).sum(1))

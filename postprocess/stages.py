@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from postprocess import bm3d, registration
+from postprocess import registration
 from postprocess.assessment import assess
 from postprocess.camera import draw, inside, locate
 from postprocess.light import Light
@@ -10,13 +10,12 @@ from postprocess.mean_pose import fit_shake
 from postprocess.noise import noise_level
 from postprocess.photometry import fit_relighting, moment_match
 from postprocess.pixels import grey, srgb_decode, srgb_encode
+from postprocess.sensor_noise import denoise_light
 from postprocess.verdict import exposure_checks, judge
 from postprocess.warp import Warp, transform, valid_box, zoom
 from postprocess.work import Work
 
 _PAPER_NOISE_FACTOR = 1.5
-_NOISE_FACTOR = 1.5
-_NOISE_PATCHES = 8000
 _FEWEST_PIXELS = 32
 
 
@@ -83,10 +82,7 @@ def give_verdict(work: Work, by_error: bool = True) -> None:
 
 def denoise(work: Work) -> None:
     for name in _linear_renderings(work):
-        encoded = srgb_encode(work.sharp[name][work.box])
-        sigma = _NOISE_FACTOR * noise_level(encoded, stride=max(int(np.sqrt(encoded[..., 0].size / _NOISE_PATCHES)), 1))
-        work.sharp[name][work.box] = srgb_decode(bm3d.denoise(encoded, sigma))
-        work.transforms["noise_sigma"] = sigma
+        work.sharp[name][work.box], work.transforms["noise"] = denoise_light(work.sharp[name][work.box])
 
 
 def relight(work: Work) -> None:
@@ -124,13 +120,13 @@ def paper_verdict(work: Work) -> None:
 
 def paper_denoise(work: Work) -> None:
     for name in _linear_renderings(work):
-        import bm3d as closed_bm3d  # Its licence is non-commercial, so only this stage may load it.
+        import bm3d  # Its licence is non-commercial, so only this stage may load it.
 
         encoded = srgb_encode(np.clip(work.sharp[name][work.box], 0, 1))
         sigma = _PAPER_NOISE_FACTOR * noise_level(encoded)
-        if sigma > 1e-6 and work.fit:
-            work.sharp[name][work.box] = srgb_decode(closed_bm3d.bm3d_rgb(encoded, sigma))
-        work.transforms["noise_sigma"] = sigma
+        if sigma > 1e-6:
+            work.sharp[name][work.box] = srgb_decode(bm3d.bm3d_rgb(encoded, sigma))
+        work.transforms["bm3d_sigma"] = sigma
 
 
 def paper_colours(work: Work) -> None:

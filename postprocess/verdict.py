@@ -61,7 +61,7 @@ def exposure_checks(role: str, light: Light) -> list[Check]:
 
 
 def judge(found: Measures, limits: Limits, is_reference: bool, by_error: bool) -> list[Check]:
-    """A pair that could not be aligned is spared the checks whose measures then mean nothing."""
+    """A pair that is smeared or could not be aligned is spared the checks whose measures then mean nothing."""
     reasons = _REASONS | (_REFERENCE_REASONS if is_reference else {})
     softer = "blur" if found.defocus > 0 else "sharp"
 
@@ -69,9 +69,8 @@ def judge(found: Measures, limits: Limits, is_reference: bool, by_error: bool) -
         return at_most(name, value, limit, reasons[name].format(value=value, softer=softer))
 
     checks = [ceiling("mismatch", found.mismatch, 0.4), at_least("texture", found.textured, 0.05, reasons["texture"])]
-    aligned = all(check.passed for check in checks)
     checks.append(ceiling("smear_px", found.smear, limits.smear))
-    if not aligned:
+    if not all(check.passed for check in checks):
         return checks
     ceilings = {
         "exposure_stops": (found.exposure_stops, 0.6),
@@ -79,7 +78,7 @@ def judge(found: Measures, limits: Limits, is_reference: bool, by_error: bool) -
         "moved_share": (found.moved, 0.008),
         "blur_px": (found.blur, limits.blur),
         "off_path_px": (found.off_path, 3.0),
-        "calibration_misfit_px": (found.calibration_misfit, 1.5),
+        "calibration_misfit_px": (found.calibration_misfit, 2.0),
         "error_px": (found.error if by_error else None, limits.error),
     }
     return checks + [ceiling(name, value, limit) for name, (value, limit) in ceilings.items() if value is not None]

@@ -1,6 +1,7 @@
 """The exposure and capture time that a camera wrote into a JPEG or an ARW."""
 
 import struct
+import warnings
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
@@ -14,6 +15,8 @@ from rig.exposure import Exposure
 
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 RAW_SUFFIXES = (".arw",)
+# Pillow warns of a damaged directory and reads on. What is then missing is reported by name.
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 
 
 class ExifError(RealBlurError):

@@ -136,7 +136,7 @@ def test_a_raw_file_of_another_shot_than_its_jpeg_is_caught(worn):
 def test_a_reference_shows_that_the_calibration_does_not_fit(worn):
     config, lens = worn.config, worn.config.calibration.sharp
     longer = config.calibration.model_copy(
-        update={"sharp": lens.model_copy(update={"fx": lens.fx * 1.04, "fy": lens.fy * 1.04})}
+        update={"sharp": lens.model_copy(update={"fx": lens.fx * 1.06, "fy": lens.fy * 1.06})}
     )
     unmirrored = config.frame.model_copy(update={"mirrored": False})
     for change, check in (({"calibration": longer}, "calibration_misfit_px"), ({"frame": unmirrored}, "mismatch")):

@@ -1,0 +1,86 @@
+"""The default denoiser against the bm3d package: python -m benchmarks.denoising PHOTOS."""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import bm3d as closed_bm3d
+import cv2
+import numpy as np
+
+from benchmarks.shots import write_frame, write_pair
+from benchmarks.tables import print_table
+from capture.simulator.studio import Studio
+from capture.simulator.take import Take
+from ingest.images import read_image
+from ingest.pair import Pair
+from ingest.pipeline import job_for
+from postprocess import stages
+from postprocess.bm3d import denoise
+from postprocess.pixels import srgb_encode, to_unit
+from postprocess.work import Work
+from rig.config import PipelineSettings, RigConfig, SimulatorSettings
+
+_SIGMAS = (2, 5, 12, 25)
+_SIDE = 384
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path)
+    folder = parser.parse_args().photos
+    photos = [_square(path) for path in sorted(folder.glob("*.jpg"))]
+    denoise(photos[0], 0.01)
+    header = ["sigma", "package, dB", "ours less package, mean", "worst", "times less processor time"]
+    print_table(f"White noise on {len(photos)} photographs", header, (_white_noise(photos, s) for s in _SIGMAS))
+    scenes = [("", 9001), (str(folder), 9002), (str(folder), 9004)]
+    header = ["scene", "not denoised", "paper", "precise"]
+    print_table("RealBlur-R's sharp frame against a noiseless one, dB", header, (_raw_frame(*s) for s in scenes))
+
+
+def _square(path: Path) -> np.ndarray:
+    photo = to_unit(read_image(path))
+    side = min(photo.shape[:2])
+    left = (photo.shape[1] - side) // 2
+    return cv2.resize(photo[:side, left : left + side], (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+
+
+def _psnr(image: np.ndarray, truth: np.ndarray) -> float:
+    return float(-10 * np.log10(np.mean((image - truth) ** 2)))
+
+
+def _white_noise(photos: list[np.ndarray], sigma: int) -> list[object]:
+    rng, scores, seconds = np.random.default_rng(sigma), np.zeros((2, len(photos))), np.zeros(2)
+    for index, clean in enumerate(photos):
+        noisy = (clean + rng.normal(0, sigma / 255, clean.shape)).astype(np.float32)
+        for which, method in enumerate((closed_bm3d.bm3d_rgb, denoise)):
+            started = time.process_time()
+            scores[which, index] = _psnr(method(noisy, sigma / 255), clean)
+            seconds[which] += time.process_time() - started
+    gains = scores[1] - scores[0]
+    return [sigma, scores[0].mean(), gains.mean(), gains.min(), round(seconds[0] / seconds[1])]
+
+
+def _raw_frame(photos: str, seed: int) -> list[object]:
+    """Each mode's own development and denoiser, against its own development of the same light without noise."""
+    studio = Studio(RigConfig(simulator=SimulatorSettings(seed=seed, photos=photos)))
+    take, scores = Take(seed, 1), []
+    with TemporaryDirectory() as folder:
+        sharp, blur = (replace(frame, jpeg=None) for frame in write_pair(studio, take, Path(folder, "noisy")))
+        clean = replace(write_frame(studio, take, "sharp", Path(folder, "clean"), noisy=False), jpeg=None)
+        for mode, denoiser in (("precise", None), ("paper", stages.paper_denoise), ("precise", stages.denoise)):
+            config = studio.config.model_copy(update={"pipeline": PipelineSettings(mode=mode)})
+            work, truth = (Work(job_for(Pair("reference", frame, blur, config))) for frame in (sharp, clean))
+            for each in (work, truth):
+                stages.rectify(each)
+                stages.draw_sharp(each)
+            if denoiser:
+                denoiser(work)
+            scores.append(_psnr(*(srgb_encode(np.clip(w.images("RealBlur-R")[0], 0, 1)) for w in (work, truth))))
+    return ["photograph" if photos else "drawn", *scores]
+
+
+if __name__ == "__main__":
+    main()
