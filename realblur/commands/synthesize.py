@@ -1,0 +1,26 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from realblur.terminal import JsonOption, print_result, say
+
+
+def synthesize(
+    photos: Annotated[Path, typer.Argument(metavar="PHOTOS", help="A folder of sharp photographs.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an earlier synthetic set to replace.")],
+    kernels: Annotated[int, typer.Option(min=1, max=9999, help="Blurred images of each photograph.")] = 40,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed makes the same set.")] = 0,
+    min_blur: Annotated[float, typer.Option(min=1, max=200, metavar="PX", help="The smallest shake.")] = 5,
+    max_blur: Annotated[float, typer.Option(min=1, max=200, metavar="PX", help="The largest shake.")] = 40,
+    max_side: Annotated[int | None, typer.Option(min=16, metavar="PX", help="Reduce larger photographs.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a BSD-B style set: photographs blurred by random camera shake."""
+    if not min_blur <= max_blur:
+        raise typer.BadParameter(f"--min-blur ({min_blur:g}) must not be more than --max-blur ({max_blur:g})")
+    from realblur.synthesis import Options, synthesize_pairs
+
+    summary = synthesize_pairs(photos, out, Options(kernels, seed, min_blur, max_blur, max_side), say)
+    print_result(as_json, asdict(summary), str(summary))

@@ -1,0 +1,1 @@
+"""Sets of pairs: reading, splitting, exporting and loading them."""

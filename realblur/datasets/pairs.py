@@ -1,0 +1,77 @@
+"""A pair and a set of pairs, wherever they came from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from ingest.images import read_image
+from postprocess.pixels import quantise, srgb_encode, to_unit
+from realblur.datasets.layouts import Split
+from rig.errors import RealBlurError
+
+
+class PairsError(RealBlurError):
+    """A set of pairs cannot be read or used as asked."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    subset: str
+    scene: str
+    number: int
+    name: str
+    """What messages and tables call it."""
+    gt: Path
+    blur: Path | None
+    reference: bool = False
+    split: Split | None = None
+    blur_px: float | None = None
+    smear_px: float | None = None
+    error_px: float | None = None
+
+
+@dataclass(frozen=True)
+class PairSet:
+    root: Path
+    kind: Literal["dataset", "catalogue", "tree", "flat"]
+    """One of ours, an export or synthetic set, scenes named as the authors' are, or other folders of pictures."""
+    pairs: list[Pair]
+    absent: list[Pair] = field(default_factory=list)
+    """Pairs that a list or a blurred image speaks of, but that have no ground truth."""
+    scenes: list[str] = field(default_factory=list)
+    """The scenes with a blurred pair in all of `root`, of which `pairs` may be a part."""
+    origin: list[str] = field(default_factory=list)
+    """Sentences on the rig and the processing, for a dataset card."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def subsets(self) -> list[str]:
+        return sorted({pair.subset for pair in self.pairs})
+
+    def subset_named(self, name: str) -> str:
+        """Takes J for RealBlur-J, in any case."""
+        wanted = name.casefold().replace("_", "-")
+        for subset in self.subsets:
+            if subset.casefold() in (wanted, f"realblur-{wanted}"):
+                return subset
+        raise PairsError(f"{self.root} has no subset {name}; it has {' and '.join(self.subsets)}")
+
+
+def pair_name(scene: str, number: int) -> str:
+    return f"{scene}_blur_{number}"
+
+
+def read_rgb(path: Path) -> np.ndarray:
+    """Three channels, at the file's own depth."""
+    image = read_image(path)
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+
+
+def to_eight_bits(image: np.ndarray, gamma: bool = False) -> np.ndarray:
+    """Rounded. An image that has eight bits already is left as it is."""
+    if image.dtype == np.uint8:
+        return image
+    return quantise(srgb_encode(to_unit(image)) if gamma else to_unit(image), np.uint8)

@@ -1,0 +1,79 @@
+"""One way in to every kind of set."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ingest.dataset import Dataset, DatasetInfo
+from realblur.datasets.catalogue import CATALOGUE_NAME, read_catalogue
+from realblur.datasets.folders import read_folders
+from realblur.datasets.lists import lists_beside, with_lists
+from realblur.datasets.pairs import Pair, PairsError, PairSet, pair_name
+
+
+def open_pairs(path: str | Path, lists: Sequence[Path] = ()) -> PairSet:
+    """A dataset, an export, a synthetic set, the published tree or a folder of pictures; or a folder within one."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100  A link's own name may say what it holds.
+    if not path.is_dir():
+        raise PairsError(f"{path} is not a folder")
+    found = _described(path.resolve()) or read_folders(path)
+    if not found.pairs:
+        raise PairsError(f"{path} holds no {'accepted pair' if found.kind == 'dataset' else 'ground-truth picture'}")
+    if found.kind == "tree" and not lists:
+        lists = lists_beside(found.root)
+    return with_lists(found, lists) if lists else found
+
+
+def _described(path: Path) -> PairSet | None:
+    for root in (path, *path.parents):
+        dataset = Dataset(root)
+        if (root / CATALOGUE_NAME).is_file():
+            whole = read_catalogue(root)
+        elif dataset.exists() and (dataset.records_folder.is_dir() or dataset.state_folder.is_dir()):
+            whole = _read_dataset(dataset)
+        else:
+            continue
+        inside = [pair for pair in whole.pairs if pair.gt.parts[: len(path.parts)] == path.parts]
+        return replace(whole, pairs=inside) if inside or root == path else None
+    return None
+
+
+def _read_dataset(dataset: Dataset) -> PairSet:
+    info, pairs, versions = dataset.info(), [], set()
+    for record in dataset.records():
+        for subset in record.subsets if record.accepted else ():
+            reference = record.kind == "reference"
+            versions.add(record.versions.program)
+            pairs.append(
+                Pair(
+                    subset,
+                    record.scene,
+                    record.number,
+                    pair_name(record.scene, record.number),
+                    *dataset.accepted_images(record.scene, record.number, subset),
+                    reference=reference,
+                    blur_px=0.0 if reference else record.blur_px,
+                    smear_px=record.smear_px or 0.0 if reference else record.smear_px,
+                    error_px=record.error_px,
+                )
+            )
+    scenes = sorted({pair.scene for pair in pairs if not pair.reference})
+    return PairSet(dataset.root, "dataset", pairs, scenes=scenes, origin=_origin(info, sorted(versions)))
+
+
+def _origin(info: DatasetInfo, versions: list[str]) -> list[str]:
+    """Without serial numbers and paths: a card is made to be published."""
+    rigs = []
+    for source in info.sources:
+        frame, exposure = source.config.frame, source.config.exposure
+        rigs.append(
+            f"Rig: two {'SIMULATED ' if source.simulated else ''}cameras behind a beam splitter, set to "
+            f"{exposure.sharp_shutter} s and {exposure.blur_shutter} s; frames of {frame.width} x {frame.height}, "
+            f"cropped to {frame.crop.width} x {frame.crop.height}; configuration {source.config.digest()}."
+        )
+    processing = (
+        f"Processing: realblur {', '.join(versions)} in {info.mode} mode. Both images are undistorted and reduced to "
+        f"1/{info.downsample}. Only the ground truth is aligned, matched in colour and, in RealBlur-R, denoised."
+    )
+    return [*dict.fromkeys(rigs), processing]

@@ -1,0 +1,1 @@
+"""The benchmark: scoring folders of deblurred images, and ranking them."""

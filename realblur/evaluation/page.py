@@ -1,0 +1,71 @@
+"""The ranking as a page, with crops side by side."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from postprocess.pixels import grey, quantise, resize, srgb_encode, to_unit
+from realblur.datasets.pairs import Pair, read_rgb
+from realblur.datasets.threads import in_threads
+from realblur.evaluation import tables
+from realblur.evaluation.ranking import Ranking
+from realblur.pages import data_uri, write_page
+
+_SHOWN, _CROP, _OVERVIEW = 12, 160, 320
+_DARK = 0.15
+"""A mean under which a RealBlur-R picture is taken to be linear, and is brightened to be seen."""
+
+
+def write_comparison(out: Path, ranking: Ranking) -> None:
+    evaluation = ranking.evaluation
+    pairs = [pair for pair in ranking.pairs if any(pair in method.scores for method in evaluation.methods)]
+    pairs.sort(key=lambda pair: evaluation.blur_px.get(pair, 0), reverse=True)
+    shown = [pairs[round(place)] for place in np.linspace(0, len(pairs) - 1, min(_SHOWN, len(pairs)))]
+    write_page(
+        out,
+        Path(__file__).with_name("page.html"),
+        title="Deblurring results",
+        headline=tables.headline(ranking),
+        warning=tables.warning(ranking),
+        main_rows=tables.main_rows(ranking),
+        blur_rows=tables.blur_rows(ranking),
+        strips=list(in_threads(partial(_strip, ranking), shown)),
+        remarks=list(tables.remarks(ranking)),
+    )
+
+
+def _strip(ranking: Ranking, pair: Pair) -> dict[str, Any]:
+    truth = to_unit(read_rgb(pair.gt))
+    linear = pair.subset == "RealBlur-R" and truth.mean() < _DARK
+
+    def visible(image: np.ndarray) -> np.ndarray:
+        return quantise(srgb_encode(image) if linear else image, np.uint8)
+
+    whole = visible(truth)
+    top, left, side = _busiest_square(whole)
+    window = np.s_[top : top + side, left : left + side]
+    panels = []
+    for method in sorted(ranking.rows(), key=lambda method: method is not ranking.evaluation.blurred):
+        if scores := method.scores.get(pair):
+            crop = data_uri(visible(to_unit(read_rgb(method.files[pair][0])[window])))
+            panels.append({"name": method.name, "picture": crop, "text": tables.caption(scores)})
+        else:
+            panels.append({"name": method.name, "picture": "", "text": method.problems[pair].kind})
+    panels.append({"name": "ground truth", "picture": data_uri(whole[window]), "text": ""})
+    scale = _OVERVIEW / max(truth.shape)
+    cv2.rectangle(whole, (left, top), (left + side, top + side), (255, 60, 40), max(round(2 / scale), 1))
+    overview = data_uri(resize(whole, tuple(max(round(length * scale), 1) for length in truth.shape[:2])))
+    blur_px = ranking.evaluation.blur_px.get(pair)
+    return {"name": pair.name, "blur_px": blur_px, "linear": linear, "overview": overview, "panels": panels}
+
+
+def _busiest_square(picture: np.ndarray) -> tuple[int, int, int]:
+    """Top, left and side. The ground truth alone decides, so that no method is favoured."""
+    side = min(_CROP, *picture.shape[:2])
+    edges = np.abs(cv2.Laplacian(cv2.GaussianBlur(grey(picture), (0, 0), 1), cv2.CV_32F))
+    detail = cv2.blur(edges, (side, side), anchor=(0, 0))[: len(edges) - side + 1, : edges.shape[1] - side + 1]
+    left, top = cv2.minMaxLoc(detail)[3]
+    return top, left, side

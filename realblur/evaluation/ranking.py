@@ -1,0 +1,87 @@
+"""Means and ranks. Only means over the same pairs are ranked against each other."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
+from typing import Any
+
+from realblur.datasets.pairs import Pair
+from realblur.evaluation.scores import Evaluation, Method, Scores
+
+_BLUR_EDGES_PX = (0, 10, 20, 40, float("inf"))
+
+
+@dataclass(frozen=True)
+class Ranking:
+    evaluation: Evaluation
+    pairs: list[Pair]
+    """Those that a method needs for a rank."""
+
+    @property
+    def complete(self) -> bool:
+        return not any(method.problems for method in self.evaluation.methods)
+
+    def scored(self, method: Method) -> list[Pair]:
+        return [pair for pair in self.pairs if pair in method.scores]
+
+    def means(self, method: Method, pairs: list[Pair] | None = None) -> Scores | None:
+        scores = [method.scores[pair] for pair in (self.pairs if pairs is None else pairs) if pair in method.scores]
+        return Scores(*map(fmean, zip(*scores, strict=True))) if scores else None
+
+    def rank(self, method: Method) -> int | None:
+        ranked = [
+            (m, means) for m in self.evaluation.methods if self.scored(m) == self.pairs and (means := self.means(m))
+        ]
+        own = next((means for other, means in ranked if other is method), None)
+        return 1 + sum(means.psnr > own.psnr for _, means in ranked) if own else None
+
+    def rows(self) -> list[Method]:
+        """The best first, then the unranked, then the blurred input."""
+        methods, blurred = self.evaluation.methods, self.evaluation.blurred
+        return sorted(methods, key=lambda m: self.rank(m) or len(methods) + 1) + ([blurred] if blurred else [])
+
+    def by_blur(self) -> dict[str, list[Pair]]:
+        sizes, bands = self.evaluation.blur_px, {}
+        for low, high in pairwise(_BLUR_EDGES_PX):
+            label = f"{low}-{high} px" if high < _BLUR_EDGES_PX[-1] else f"{low}+ px"
+            bands[label] = [pair for pair in self.pairs if low <= sizes.get(pair, -1) < high]
+        bands["unknown"] = [pair for pair in self.pairs if pair not in sizes] if sizes else []
+        return {label: pairs for label, pairs in bands.items() if pairs}
+
+    def document(self) -> dict[str, Any]:
+        evaluation = self.evaluation
+        return {
+            "format": 1,
+            "gt": evaluation.gt,
+            "subset": evaluation.plan.subset,
+            "split": evaluation.plan.split,
+            "bits": evaluation.bits,
+            "pairs": len(evaluation.plan.pairs),
+            "complete": self.complete,
+            "methods": [self._method(method) for method in evaluation.methods],
+            "input": self._method(evaluation.blurred) if evaluation.blurred else None,
+            "notes": evaluation.notes,
+        }
+
+    def _method(self, method: Method) -> dict[str, Any]:
+        def figures(pairs: list[Pair]) -> dict[str, Any]:
+            means = self.means(method, pairs)
+            count = sum(pair in method.scores for pair in pairs)
+            return (means._asdict() if means else dict.fromkeys(Scores._fields)) | {"images": count}
+
+        return {
+            "name": method.name,
+            **figures(self.pairs),
+            "complete": not method.problems,
+            "rank": self.rank(method),
+            "folder": method.folder,
+            "by_blur": [{"blur": label, **figures(pairs)} for label, pairs in self.by_blur().items()],
+            "problems": [{"image": pair.name, **problem._asdict()} for pair, problem in method.problems.items()],
+            "extra": method.extra,
+        }
+
+
+def rank_methods(evaluation: Evaluation, common: bool = False) -> Ranking:
+    """With `common`, over the pairs that every method has a score for."""
+    methods = evaluation.methods if common else []
+    return Ranking(evaluation, [pair for pair in evaluation.plan.pairs if all(pair in m.scores for m in methods)])

@@ -1,0 +1,165 @@
+"""Scoring every method on every pair."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ingest.pair import UnusableFileError
+from postprocess.pixels import to_unit
+from postprocess.scoring import aligned_score, plain_score
+from postprocess.scoring_blur import measure_blur
+from postprocess.scoring_fit import UnalignableError
+from realblur.datasets.names import printable
+from realblur.datasets.pairs import Pair, read_rgb, to_eight_bits
+from realblur.datasets.reader import open_pairs
+from realblur.datasets.splits import NOT_OFFICIAL
+from realblur.datasets.threads import Say, counted, in_threads
+from realblur.evaluation.matching import Plan, plan_scoring
+
+INPUT_NAME = "blurred input"
+
+
+class Scores(NamedTuple):
+    psnr: float
+    ssim: float
+    plain_psnr: float
+    plain_ssim: float
+
+
+class Problem(NamedTuple):
+    kind: str
+    """missing, ambiguous, unreadable, wrong size, unalignable or no ground truth."""
+    detail: str = ""
+
+
+@dataclass
+class Method:
+    name: str
+    files: dict[Pair, list[Path]]
+    folder: Path | None = None
+    extra: list[str] = field(default_factory=list)
+    scores: dict[Pair, Scores] = field(default_factory=dict)
+    problems: dict[Pair, Problem] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    gt: Path
+    plan: Plan
+    bits: int
+    methods: list[Method]
+    blurred: Method | None
+    blur_px: dict[Pair, float]
+    notes: list[str]
+
+
+class _EightBitsFoundError(Exception):
+    """One such image decides for all: scores at different depths cannot be compared."""
+
+
+def score_folders(
+    folders: Sequence[Path],
+    gt: Path,
+    subset: str | None = None,
+    split: str | None = None,
+    lists: Sequence[Path] = (),
+    eight_bits: bool = False,
+    say: Say = lambda _: None,
+) -> Evaluation:
+    found = open_pairs(gt, lists)
+    folders = [Path(os.path.abspath(folder)) for folder in folders]  # noqa: PTH100  Links keep their own names.
+    plan = plan_scoring(found, folders, subset, split)
+    expected = set(plan.pairs)
+    methods = []
+    for name, results in zip(_method_names(folders), plan.results, strict=True):
+        unwanted = results.unmatched + [
+            f for pair, files in results.files.items() if pair not in expected for f in files
+        ]
+        extra = sorted(printable(file.relative_to(results.folder).as_posix()) for file in unwanted)
+        methods.append(Method(name, results.files, results.folder, extra))
+    inputs = {pair: [pair.blur] for pair in plan.pairs if pair.blur}
+    blurred = Method(INPUT_NAME, inputs) if inputs else None
+    rows = [blurred, *methods] if blurred else methods
+    try:
+        bits = 8 if eight_bits else 16
+        blur_px = _score_all(plan, rows, bits, say)
+    except _EightBitsFoundError:
+        bits = 8
+        blur_px = _score_all(plan, rows, bits, say)
+    notes = list(found.notes)
+    if plan.split == "test" and found.kind == "tree" and not any(pair.split for pair in found.pairs):
+        notes.append(NOT_OFFICIAL)
+    if any(pair.blur_px is None for pair in blur_px):
+        notes.append("Blur sizes are estimated from the pictures.")
+    if references := sum(pair.reference for pair in plan.pairs):
+        notes.append(f"Scored although their number, 1, marks reference pairs in RealBlur: {references:,}.")
+    return Evaluation(gt, plan, bits, methods, blurred, blur_px, notes)
+
+
+def _method_names(folders: list[Path]) -> list[str]:
+    """As much of each path's end as tells it from the others."""
+
+    def name(folder: Path) -> str:
+        endings = (folder.parts[-length:] for length in range(1, len(folder.parts) + 1))
+        own = next((e for e in endings if all(f == folder or f.parts[-len(e) :] != e for f in folders)), folder.parts)
+        return printable(Path(*own).as_posix())
+
+    return [name(folder) for folder in folders]
+
+
+def _score_all(plan: Plan, rows: list[Method], bits: int, say: Say) -> dict[Pair, float]:
+    """Fills in the methods' scores and problems, and gives each pair's blur size."""
+    job = partial(_score_pair, plan, rows, bits)
+    done = list(counted(in_threads(job, plan.pairs), len(plan.pairs), say))
+    for pair, (outcomes, _) in zip(plan.pairs, done, strict=True):
+        for method, outcome in zip(rows, outcomes, strict=True):
+            if isinstance(outcome, Problem):
+                method.problems[pair] = outcome
+            else:
+                method.scores[pair] = outcome
+    return {pair: size for pair, (_, size) in zip(plan.pairs, done, strict=True) if size is not None}
+
+
+def _score_pair(plan: Plan, rows: list[Method], bits: int, pair: Pair) -> tuple[list[Scores | Problem], float | None]:
+    truth = Problem("no ground truth") if pair in plan.absent else _read([pair.gt], bits)
+    if isinstance(truth, Problem):
+        return [Problem("no ground truth", truth.detail)] * len(rows), pair.blur_px
+    images = [_read(method.files.get(pair, []), bits) for method in rows]
+    outcomes: list[Scores | Problem] = []
+    for place, image in enumerate(images):
+        if isinstance(image, Problem):
+            outcomes.append(image)
+        elif place and isinstance(images[0], np.ndarray) and np.array_equal(image, images[0]):
+            outcomes.append(outcomes[0])
+        else:
+            outcomes.append(_score_image(truth, image))
+    if pair.blur_px is None and pair.blur and isinstance(images[0], np.ndarray) and isinstance(outcomes[0], Scores):
+        return outcomes, measure_blur(truth, images[0])
+    return outcomes, pair.blur_px
+
+
+def _read(files: list[Path], bits: int) -> np.ndarray | Problem:
+    if len(files) != 1:
+        return Problem("ambiguous", " and ".join(map(printable, files))) if files else Problem("missing")
+    try:
+        image = read_rgb(files[0])
+    except (UnusableFileError, OSError) as error:
+        return Problem("unreadable", printable(str(error)))
+    if bits == 16 and image.dtype == np.uint8:
+        raise _EightBitsFoundError
+    return image if bits == 16 else to_eight_bits(image)
+
+
+def _score_image(truth: np.ndarray, result: np.ndarray) -> Scores | Problem:
+    if truth.shape != result.shape:
+        return Problem("wrong size", " instead of ".join(f"{x.shape[1]} x {x.shape[0]}" for x in (result, truth)))
+    truth, result = to_unit(truth), to_unit(result)
+    try:
+        return Scores(*aligned_score(truth, result), *plain_score(truth, result))
+    except UnalignableError as error:
+        return Problem("unalignable", str(error))
