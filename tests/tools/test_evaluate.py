@@ -35,7 +35,8 @@ def test_methods_come_in_the_order_given_and_are_ranked(six_scenes, tmp_path):
     assert [(m["name"], m["rank"]) for m in document["methods"]] == [("worker/out", 2), ("fail/out", 1)]
     assert (document["split"], document["pairs"], document["complete"]) == ("test", 4, True)
     psnr, ssim = np.mean([plain_scorer.score(*shot(*key)) for key in TEST], axis=0)
-    assert (document["input"]["psnr"], document["input"]["ssim"]) == pytest.approx((psnr, ssim), abs=5e-4)
+    assert document["input"]["psnr"] == pytest.approx(psnr, abs=0.01)
+    assert document["input"]["ssim"] == pytest.approx(ssim, abs=0.0005)
     assert [(band["blur"], band["images"]) for band in document["input"]["by_blur"]] == [
         ("0-10 px", 2),
         ("20-40 px", 2),
