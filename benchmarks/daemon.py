@@ -52,6 +52,16 @@ def small_scene(folder: Path) -> Path:
     return folder
 
 
+def as_session(source: Path, session: Path) -> Path:
+    """The same files, linked, with manifests."""
+    shutil.copytree(source, session, copy_function=os.link)
+    save(session / SESSION_MARKER, SessionMarker(id="benchmark", simulated=True))
+    for scene in session.glob("scene*"):
+        for number, files in enumerate(_shots_of(scene), 1):
+            save(manifest_path(scene, number), _manifest(number, files))
+    return session
+
+
 def finished_source(scene: Path, folder: Path, pairs: int, session: bool) -> tuple[Path, Path]:
     """(source, dataset). Only `scene`'s first scene is really processed; the others are links to it and its images."""
     source, dataset = folder / "source", Dataset(folder / "dataset")
@@ -159,9 +169,12 @@ def _cpu_seconds(daemon: psutil.Process) -> float:
 
 
 def _shots(scene: Path) -> list[list[Path]]:
+    return _shots_of(min(scene.glob("scene*")))
+
+
+def _shots_of(folder: Path) -> list[list[Path]]:
     """Simulated cameras give both halves of a shot one name."""
-    first = min(scene.glob("scene*"))
-    return [sorted(first.glob(f"*/{stem}.*")) for stem in sorted({path.stem for path in first.glob("left/*")})]
+    return [sorted(folder.glob(f"*/{stem}.*")) for stem in sorted({path.stem for path in folder.glob("left/*")})]
 
 
 def _begin(scene: Path, source: Path, session: bool) -> None:

@@ -1,6 +1,5 @@
 """Gathering one camera's files into frames by their EXIF, where there is no manifest."""
 
-import warnings
 from collections import defaultdict
 from datetime import UTC
 from functools import cache
@@ -93,8 +92,7 @@ def _header(file: Original, known: Cache) -> _Header | None:
 
 def _read_header(path: Path) -> _Header | None:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Pillow's, about damage that is reported anyway.
-            exif = read_exif(path)
+        exif = read_exif(path)
     except ExifError:
         return None
     if exif.taken_at is None:

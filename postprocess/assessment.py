@@ -49,7 +49,9 @@ def _remaining_error(leftovers: Leftovers, extent: float, linear: bool) -> float
     """In the fit's pixels. The weights come from simulated pairs; the benchmark checks them on others."""
     unknown_tone_curve = 0 if linear else 0.05 * leftovers.shift * extent
     edges_of_near_things = 0.55 * np.sqrt(leftovers.bend)
-    return math.hypot(0.014, 0.25 * leftovers.shift, 0.0015 * extent, edges_of_near_things, unknown_tone_curve)
+    return math.hypot(
+        0.014, 0.25 * leftovers.shift, 0.0015 * extent, edges_of_near_things, unknown_tone_curve, leftovers.strays
+    )
 
 
 def _distance_from_best(work: Work) -> float:

@@ -28,6 +28,8 @@ class Leftovers:
     """The mean shift that textured tiles still ask for."""
     bend: float
     """The field's mean second difference. It is large at the edges of near things, which it cannot follow exactly."""
+    strays: float
+    """How far poses that lie apart from the rest pull the mean."""
 
 
 def examine(fit: Fit) -> Leftovers:
@@ -35,7 +37,10 @@ def examine(fit: Fit) -> Leftovers:
     textured = np.isfinite(shifts)
     bends = [np.maximum(np.hypot(*np.diff(fit.model.field[:2], 2, axis)) - _FLAT_BEND, 0).mean() for axis in (1, 2)]
     shift = shifts[textured].mean() if textured.any() else 0
-    return Leftovers(float(textured.mean()), _moved_share(fit), float(shift), float(sum(bends)))
+    focal, turns = fit.level.intrinsics[0, 0], fit.model.shake.poses[:, :2]
+    strays = fit.model.shake.strays(focal)
+    pull = 0 if strays.all() else focal * np.linalg.norm(turns.mean(0) - turns[~strays].mean(0))
+    return Leftovers(float(textured.mean()), _moved_share(fit), float(shift), float(sum(bends)), float(pull))
 
 
 def _tile_shifts(fit: Fit) -> np.ndarray:

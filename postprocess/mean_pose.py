@@ -159,8 +159,11 @@ def _reseat_poses(shake: Shake, comparison: Comparison, focal: float) -> Shake:
     root = np.linalg.cholesky(gram + ridge * np.eye(count))
     shares = count * nnls(root.T, np.linalg.solve(root, values @ target + ridge / count))[0]
     poses, rng = shake.poses.copy(), np.random.default_rng(0)
-    while shares.min() < 0.35 and shares.max() > 1.2:
-        idle, busy = shares.argmin(), shares.argmax()
+    shares[shake.strays(focal)] = -1
+    for idle in np.argsort(shares):
+        busy = shares.argmax()
+        if shares[idle] >= 0 and (shares[idle] > 0.35 or shares[busy] < 1.2):
+            break
         poses[idle] = poses[busy]
         poses[idle, :2] += rng.normal(0, 0.5, 2) / focal
         shares[[idle, busy]] = shares[busy] / 2

@@ -63,7 +63,7 @@ def fit_relighting(sharp: Light, blur: Light, homographies: np.ndarray) -> Relig
         return Relighting(gains, mixing, np.ones(channels), 1.0)
     reblurred, observed = reblurred[:, usable], observed[:, usable]
     level = max(float(observed.mean()), 1e-5)
-    overall = (np.abs(observed.mean(1)) + 0.01 * level) / (np.abs(reblurred.mean(1)) + 0.01 * level)
+    overall = _channel_ratios(observed, reblurred)
     basis = np.kron(*(grid.basis(n, length) for n, length in zip(nodes, cells, strict=True)))[usable].T.copy()
     evenness = 1 / np.sqrt(level * (np.maximum(observed.mean(0), 0) + 0.15 * level))
     fitted, prior, trust = np.empty_like(observed), _prior(nodes, channels + 1), evenness
@@ -81,6 +81,12 @@ def fit_relighting(sharp: Light, blur: Light, homographies: np.ndarray) -> Relig
     mixing[:, -1] *= level
     detail, unexplained = (_detail(np.sqrt(np.maximum(x.mean(0), 0)), usable, cells) for x in (observed, fitted))
     return Relighting(gains, mixing, overall, float(np.abs(detail - unexplained).sum() / (np.abs(detail).sum() + 1e-9)))
+
+
+def _channel_ratios(observed: np.ndarray, reblurred: np.ndarray) -> np.ndarray:
+    """A channel that is nearly black holds mostly noise, so it borrows from the others."""
+    blur, sharp = (np.maximum(x.mean(1), 0) + 0.3 * max(float(x.mean()), 1e-5) for x in (observed, reblurred))
+    return blur / sharp
 
 
 def _prior(nodes: grid.Shape, others: int) -> np.ndarray:

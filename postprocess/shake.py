@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
 
 from postprocess.warp import transform
@@ -24,6 +25,8 @@ MOTIONS = np.array(
 OWN_MOTIONS = 5
 _ROLL_LEVER = 0.4
 """A roll moves a typical pixel this share as far as a turn of the same angle does."""
+_LONGEST_JUMP, _SHORT_JUMP = 6, 8
+"""Between neighbouring poses: in typical steps, and in the fit's pixels."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,12 @@ class Shake:
         for _ in range(2):
             sources = sources + points - np.mean([transform(h, sources) for h in to_blur], 0)
         return sources
+
+    def strays(self, focal: float) -> np.ndarray:
+        """Which poses lie far from the main group. A hand does not jump, so they are echoes of a pattern."""
+        tree = linkage(self.poses[:, :3] * focal * (1, 1, _ROLL_LEVER), "single")
+        groups = fcluster(tree, max(_LONGEST_JUMP * np.median(tree[:, 2]), _SHORT_JUMP), "distance")
+        return np.bincount(groups)[groups] < len(groups) / 4
 
     def path(self, focal: float) -> np.ndarray:
         """(count, 3): x, y and roll in pixels, along the shortest route from the end nearer the sharp frame."""

@@ -75,7 +75,7 @@ def judge(found: Measures, limits: Limits, is_reference: bool, by_error: bool) -
     ceilings = {
         "exposure_stops": (found.exposure_stops, 0.6),
         "defocus_px": (abs(found.defocus), 0.9 if is_reference else 1.15),
-        "moved_share": (found.moved, 0.008),
+        "moved_share": (found.moved, 0.012),
         "blur_px": (found.blur, limits.blur),
         "off_path_px": (found.off_path, 3.0),
         "calibration_misfit_px": (found.calibration_misfit, 2.0),

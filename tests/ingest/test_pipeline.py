@@ -144,5 +144,6 @@ def test_a_reference_shows_that_the_calibration_does_not_fit(worn):
 
 
 def test_the_default_mode_never_loads_the_closed_denoiser():
-    program = "import sys, ingest.pipeline as p; p.warm_up('precise'); print('postprocess.bm3d' in sys.modules, 'bm3d' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["True", "False"]
+    program = "import sys, ingest.pipeline as p; p.warm_up('precise'); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert loaded & {"postprocess.bm3d", "bm3d", "bm4d"} == {"postprocess.bm3d"}
