@@ -54,9 +54,15 @@ def _score(truth: np.ndarray, result: np.ndarray, valid: np.ndarray) -> Score:
 def _ssim_map(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Wang et al. (2004), with population covariance."""
     window = (2 * _WINDOW_RADIUS + 1,) * 2
-    mean_a, mean_b, squares, product = (
-        cv2.GaussianBlur(x, window, _WINDOW_SIGMA) for x in (a, b, a * a + b * b, a * b)
-    )
-    mean_squares, mean_product = mean_a * mean_a + mean_b * mean_b, mean_a * mean_b
-    above = (2 * mean_product + _C1) * (2 * (product - mean_product) + _C2)
-    return above / ((mean_squares + _C1) * (squares - mean_squares + _C2))
+    # In terms of the sum and the difference, the formula takes few passes over the pixels.
+    total, gap = a + b, a - b
+    total_mean, gap_mean = (cv2.pow(cv2.GaussianBlur(x, window, _WINDOW_SIGMA), 2) for x in (total, gap))
+    total, gap = (cv2.GaussianBlur(np.square(x, out=x), window, _WINDOW_SIGMA) for x in (total, gap))
+    total -= total_mean
+    gap -= gap_mean
+    return _likeness(total_mean, gap_mean, _C1) * _likeness(total, gap, _C2)
+
+
+def _likeness(total: np.ndarray, gap: np.ndarray, floor: float) -> np.ndarray:
+    """(2ab + floor) / (a^2 + b^2 + floor), from (a + b)^2 and (a - b)^2."""
+    return cv2.divide(cv2.addWeighted(total, 1, gap, -1, 2 * floor), cv2.addWeighted(total, 1, gap, 1, 2 * floor))

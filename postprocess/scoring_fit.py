@@ -51,6 +51,7 @@ class _Ecc:
         self.from_middle = np.array([[1, 0, width / 2], [0, 1, height / 2], [0, 0, 1]])
         self.y, self.x = (np.arange(first, length, stride, dtype=np.float32) - length / 2 for length in truth.shape)
         self.y_powers, self.x_powers = (np.vander(v, _POWERS, True).astype(np.float32) for v in (self.y, self.x))
+        self.x_powers = np.pad(self.x_powers, [(0, 0), (0, 8 - _POWERS)])  # Eight columns multiply faster than five.
         self.warped = np.empty((*self.truth.shape, 3), np.float32)
         self.planes = list(np.empty((6, *self.truth.shape), np.float32))
 
@@ -88,7 +89,9 @@ class _Ecc:
 
         centred = homography @ self.from_middle
         w_x, w_y, w_1 = centred[2].astype(np.float32)
-        np.square(np.add(w_x * self.x, (w_y * self.y + w_1)[:, None], out=weight), out=weight)
+        w_rows = w_y * self.y + w_1
+        w_squared = np.column_stack([w_rows**2, 2 * w_x * w_rows, np.full_like(w_rows, w_x**2)])
+        np.matmul(w_squared, self.x_powers[:, :3].T, out=weight)
         across /= weight
         down /= weight
         # The Jacobian is these two slopes times polynomials, so its products need only a few images' moments.
@@ -96,7 +99,7 @@ class _Ecc:
         mixed = self._moments(across, down)
         squares = np.array([[self._moments(across, across), mixed], [mixed, self._moments(down, down)]])
         y, x = np.indices((3, 3)).reshape(2, -1)
-        hessian = terms @ np.block([[m[y[:, None] + y, x[:, None] + x] for m in row] for row in squares]) @ terms.T
+        hessian = terms @ squares[..., y[:, None] + y, x[:, None] + x].swapaxes(1, 2).reshape(18, 18) @ terms.T
         on_image, on_truth = (
             terms @ np.concatenate([self._moments(slope, values)[y, x] for slope in (across, down)])
             for values in (image, truth)
@@ -109,7 +112,7 @@ class _Ecc:
         return homography + np.append(gain * by_truth - by_image, 0).reshape(3, 3)
 
     def _dot(self, a: np.ndarray, b: np.ndarray) -> float:
-        return cv2.sumElems(np.multiply(a, b, out=self.planes[-1]))[0]
+        return float(np.vecdot(a, b).sum(dtype=float))
 
     def _moments(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """The sums of a b y^i x^j."""
