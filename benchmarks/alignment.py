@@ -1,7 +1,6 @@
 """True alignment error and the verdicts' accuracy: python -m benchmarks.alignment [--data DIR]."""
 
 import argparse
-import pickle
 from collections import Counter
 from pathlib import Path
 
@@ -27,7 +26,6 @@ def main() -> None:
     rigs = [rig for rig in RIGS for _ in range(options.scenes)]
     scenes = [Scene.nth(rig, index, options.seed, photos, options.pairs) for index, rig in enumerate(rigs)]
     trials = [trial for found in in_processes(run_scene, scenes, None) for trial in found]
-    pickle.dump(trials, open(f"/tmp/trials{options.seed}.pk", "wb"))  # TEMP
     measured = [trial for trial in trials if trial.errors]
     _errors(measured)
     _table_one(measured)

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.commands import realblur
 from benchmarks.shots import write_pair
 from capture.simulator.studio import Studio
 from capture.simulator.take import Take
@@ -143,8 +144,7 @@ def memory(scene: Path, folder: Path, pairs: int) -> dict:
 
 
 def _ingest_once(source: Path, dataset: Path) -> dict:
-    command = [*_INGEST, str(source), "--out", str(dataset), "--once", "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return realblur("ingest", source, "--out", dataset, "--once")[1]
 
 
 @contextmanager

@@ -4,15 +4,13 @@ python -m benchmarks.tools [PHOTOS]
 """
 
 import json
-import subprocess
-import sys
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 
+from benchmarks.commands import timed
 from realblur.datasets.loader import PairDataset
 from realblur.datasets.names import find_files, is_picture
 from realblur.datasets.reader import open_pairs
@@ -20,10 +18,9 @@ from realblur.datasets.reader import open_pairs
 REALBLUR_SIZE, BSD_SIZE = (669, 760), (481, 321)
 
 
-def _timed(*arguments: object) -> tuple[float, dict]:
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-m", *map(str, arguments)], check=True, stdout=subprocess.PIPE)
-    return time.perf_counter() - start, json.loads(done.stdout)
+def _timed(module: str, *words: object) -> tuple[float, dict]:
+    seconds, output = timed(module, *words)
+    return seconds, json.loads(output)
 
 
 def _drawn(rng: np.random.Generator, size: tuple[int, int]) -> np.ndarray:
@@ -102,10 +99,3 @@ def measure_export_and_loader(work: Path, scenes: int = 5, pairs: int = 10, phot
             "loader_samples_per_second": len(samples) / (time.perf_counter() - opened),
         }
     return figures | {"export_growth": figures["large"]["export_seconds"] / figures["small"]["export_seconds"]}
-
-
-if __name__ == "__main__":
-    for measure in (measure_evaluate, measure_synthesize, measure_export_and_loader):
-        with TemporaryDirectory() as scratch:
-            figures = measure(Path(scratch), photos=Path(sys.argv[1]) if sys.argv[1:] else None)
-        print(json.dumps({measure.__name__: figures}, indent=2))

@@ -13,6 +13,11 @@ from rig.config import MAX_FRAME_PIXELS, MAX_FRAME_SIDE
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
 MAX_FILE_BYTES = 2_000_000_000
+# Photographs hold no repeats worth searching for, so this is both quicker and smaller than the default.
+_PNG_OPTIONS = (
+    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY),
+    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
+)
 # Pillow refuses at twice its setting, which by default is below our limit.
 Image.MAX_IMAGE_PIXELS = MAX_FRAME_PIXELS
 
@@ -57,4 +62,4 @@ def read_image(path: Path) -> np.ndarray:
 def encode_png(image: np.ndarray) -> bytes:
     """From RGB or grey, uint8 or uint16."""
     in_opencv_order = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.shape[2:] == (3,) else image
-    return cv2.imencode(".png", in_opencv_order)[1].tobytes()
+    return cv2.imencode(".png", in_opencv_order, _PNG_OPTIONS)[1].tobytes()

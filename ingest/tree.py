@@ -142,6 +142,7 @@ class Tree:
             outer.revision, outer.changed_at = self._revision, max(outer.changed_at, landed_at)
 
 
-def printable(text: str) -> str:
-    """`text` as it can be stored and shown, though a file's name may hold control codes or be in no known encoding."""
+def printable(name: str | Path) -> str:
+    """`name` as it can be stored and shown, though a file's name may hold control codes or be in no known encoding."""
+    text = str(name)
     return text if text.isprintable() else _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -21,6 +21,8 @@ from rig.errors import RealBlurError
 
 START_METHOD = "spawn"
 """A forked worker would inherit the dataset's lock and the watcher's threads."""
+# Each pair frees and asks again for the same large arrays, which glibc would otherwise fetch from the kernel afresh.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(400 << 20)}
 _START_LIMIT_S = 900
 _START_ATTEMPTS = 3
 
@@ -62,6 +64,7 @@ class Workers:
     def start(self, mode: Mode, wanted: int) -> None:
         """Have `wanted` workers, or as many as are allowed."""
         context: Any = multiprocessing.get_context(START_METHOD)
+        os.environ.update(_KEEP_FREED_MEMORY | os.environ)
         while len(self._workers) < min(wanted, self.count):
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs, self._engine, mode), daemon=True)

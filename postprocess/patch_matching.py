@@ -5,6 +5,7 @@ from numba import njit
 
 PATCH = 8
 _SHIFT_BITS = 2047
+_NEAR = 7
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -33,7 +34,8 @@ def match(image: np.ndarray, radius: int, step: int, size: int) -> np.ndarray:
         best[:] = 0x7FFFFFFF
         for shift in range(span * span):
             down, across = shift // span - radius, shift % span - radius
-            if down or across:
+            # Far away, every other place is enough: there are plenty.
+            if (down or across) and (max(abs(down), abs(across)) <= _NEAR or (down + across) % 2):
                 distances[:] = 0
                 for x in range(radius, radius + PATCH):
                     _add_column(

@@ -41,3 +41,8 @@ def srgb_encode(linear: np.ndarray) -> np.ndarray:
 def srgb_decode(encoded: np.ndarray) -> np.ndarray:
     curved = ((np.maximum(encoded, np.float32(0.04045)) + np.float32(0.055)) / np.float32(1.055)) ** np.float32(2.4)
     return np.where(encoded > 0.04045, curved, encoded / np.float32(12.92))
+
+
+def no_longer_than(image: np.ndarray, side: int) -> np.ndarray:
+    scale = min(side / max(image.shape), 1)
+    return resize(image, tuple(max(round(length * scale), 1) for length in image.shape[:2]))

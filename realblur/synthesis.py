@@ -13,13 +13,14 @@ from PIL import ExifTags, Image
 from ingest.images import encode_png
 from ingest.pair import UnusableFileError
 from ingest.stored import load
+from ingest.tree import printable
 from postprocess.pixels import resize
 from postprocess.trajectory import convolve, random_path, rasterise
 from realblur.datasets.catalogue import CATALOGUE_NAME, Catalogue, Entry, refuse_too_many
-from realblur.datasets.names import find_files, is_picture, printable
+from realblur.datasets.names import find_files, is_picture
 from realblur.datasets.output import Output, replacing
 from realblur.datasets.pairs import PairsError, read_rgb, to_eight_bits
-from realblur.datasets.threads import Say, counted, in_threads
+from realblur.threads import Say, counted, in_threads
 from rig.shot import scene_name
 
 SUBSET = "BSD-B"

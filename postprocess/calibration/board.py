@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from postprocess.pixels import quantise, resize, to_unit
+from postprocess.pixels import no_longer_than, quantise, to_unit
 
 _SEARCH_SIDES = (1000, 2000)
 """The board is sought in a picture this long, and if need be in a larger one."""
@@ -59,11 +59,6 @@ def find_corners(image: np.ndarray, board: Board) -> np.ndarray | None:
         if small.shape == image.shape:
             break
     return None
-
-
-def no_longer_than(image: np.ndarray, side: int) -> np.ndarray:
-    scale = min(side / max(image.shape), 1)
-    return resize(image, tuple(max(round(length * scale), 1) for length in image.shape[:2]))
 
 
 def _refined(image: np.ndarray, corners: np.ndarray, board: Board) -> np.ndarray:

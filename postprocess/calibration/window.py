@@ -5,9 +5,8 @@ import numpy as np
 from scipy import ndimage
 
 from postprocess import grid
-from postprocess.calibration.board import no_longer_than
 from postprocess.calibration.stereo import PoorViewsError
-from postprocess.pixels import resize, to_unit
+from postprocess.pixels import no_longer_than, resize, to_unit
 from postprocess.warp import Box, valid_box
 
 _SIDE = 650

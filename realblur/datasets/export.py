@@ -22,7 +22,7 @@ from realblur.datasets.pairs import Pair, PairsError, PairSet, read_rgb, to_eigh
 from realblur.datasets.reader import open_pairs
 from realblur.datasets.selection import Filters, filtered, grouped
 from realblur.datasets.splits import with_splits
-from realblur.datasets.threads import Say, counted, in_threads
+from realblur.threads import Say, counted, in_threads
 
 PAIRS_PER_SHARD = 500
 _FACTS = ("scene", "number", "reference", "blur_px", "smear_px", "error_px")

@@ -54,11 +54,6 @@ def _fail(error: OSError) -> None:
     raise error
 
 
-def printable(name: str | Path) -> str:
-    """A file's name may hold bytes that are no text, and characters that steer a terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(name))
-
-
 def folded(path: Path, root: Path) -> list[str]:
     """The folders below `root` and the stem, alike however a file system spells case and accents."""
     parts = (*path.parts[len(root.parts) : -1], path.stem)

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, Field
 
 from ingest.stored import load
 from realblur.datasets.pairs import PairsError
-from realblur.datasets.threads import in_threads
+from realblur.threads import in_threads
 from rig.files import write_atomically
 from rig.model import Model
 

@@ -6,7 +6,7 @@ from postprocess.scoring_blur import measure_blur
 from realblur.datasets.layouts import Split
 from realblur.datasets.pairs import Pair, PairsError, read_rgb
 from realblur.datasets.splits import pairs_of
-from realblur.datasets.threads import in_threads
+from realblur.threads import in_threads
 
 _STAND_INS = 20
 

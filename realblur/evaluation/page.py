@@ -9,10 +9,10 @@ import numpy as np
 
 from postprocess.pixels import grey, quantise, resize, srgb_encode, to_unit
 from realblur.datasets.pairs import Pair, read_rgb
-from realblur.datasets.threads import in_threads
 from realblur.evaluation import tables
 from realblur.evaluation.ranking import Ranking
 from realblur.pages import data_uri, write_page
+from realblur.threads import in_threads
 
 _SHOWN, _CROP, _OVERVIEW = 12, 160, 320
 _DARK = 0.15

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ingest.pair import UnusableFileError
+from ingest.tree import printable
 from postprocess.pixels import to_unit
 from postprocess.scoring import aligned_score, plain_score
 from postprocess.scoring_blur import measure_blur
 from postprocess.scoring_fit import UnalignableError
-from realblur.datasets.names import printable
 from realblur.datasets.pairs import Pair, read_rgb, to_eight_bits
 from realblur.datasets.reader import open_pairs
 from realblur.datasets.splits import NOT_OFFICIAL
-from realblur.datasets.threads import Say, counted, in_threads
 from realblur.evaluation.matching import Plan, plan_scoring
+from realblur.threads import Say, counted, in_threads
 
 INPUT_NAME = "blurred input"
 

@@ -1,9 +1,7 @@
 """The parts of the report that need the images: the paper's measure, and overlays."""
 
-import os
 import random
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any
 
@@ -11,18 +9,17 @@ import numpy as np
 
 from ingest.images import read_image
 from ingest.pair import UnusableFileError
-from postprocess.calibration.board import no_longer_than
 from postprocess.kernel import cell_displacement
 from postprocess.overlay import red_cyan
-from postprocess.pixels import srgb_encode, to_unit
+from postprocess.pixels import no_longer_than, srgb_encode, to_unit
 from realblur.pages import data_uri
 from realblur.report.figures import spread
 from realblur.report.survey import Entry
+from realblur.threads import in_threads
 
 _SEED = 0
 _OVERLAYS = 6
 _OVERLAY_SIDE = 800
-_MAX_THREADS = 8
 
 
 def table_1(blurs: list[Entry], sample: int | None, problems: list[str]) -> dict[str, Any]:
@@ -34,9 +31,8 @@ def table_1(blurs: list[Entry], sample: int | None, problems: list[str]) -> dict
         images = _read(entry, problems)
         return round(cell_displacement(*map(_as_seen, images)), 4) if images else None
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
-        values = zip(chosen, threads.map(measure, chosen), strict=True)
-        measured = {entry.name: value for entry, value in values if value is not None}
+    values = zip(chosen, in_threads(measure, chosen), strict=True)
+    measured = {entry.name: value for entry, value in values if value is not None}
     return {"px": spread(measured.values()), "of": len(blurs), "sampled": len(chosen) < len(present), "pairs": measured}
 
 
