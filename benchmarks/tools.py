@@ -1,7 +1,4 @@
-"""The dataset tools, timed as whole commands. Pictures are drawn at random, or taken from a folder.
-
-python -m benchmarks.tools [PHOTOS]
-"""
+"""The dataset tools, timed as whole commands. Pictures are drawn at random, or taken from a folder."""
 
 import json
 import time

@@ -1,7 +1,7 @@
 """BM3D for colour images (Dabov, Foi, Katkovnik and Egiazarian 2007), in both its stages.
 
-Its groups are spaced more widely than the original's, for speed. Three cheap additions win back the loss: colour
-axes fitted to the image, a share of the first stage in the result, and the lowest frequencies from a half-size pass.
+Its groups are spaced more widely than the original's, for speed. Cheap additions win back the loss: colour axes fitted
+to the image, gentler shrinking of texture, a share of the first stage, and low frequencies from a half-size pass.
 """
 
 from dataclasses import dataclass, replace
@@ -13,6 +13,8 @@ from postprocess.group_filter import TAPER, filter_groups
 from postprocess.patch_matching import PATCH, match
 
 _FIRST_STAGE_SHARE = 0.2
+_STRONG, _TEXTURED = 3.5, 4
+"""A group is half way to textured with this many coefficients over this many standard deviations."""
 _DCT = cv2.dct(np.eye(PATCH), flags=cv2.DCT_ROWS).T
 
 
@@ -34,12 +36,15 @@ class _Stage:
     radius: int
     step: int
     group_size: int
-    strength: float
-    """In standard deviations of the noise: the threshold, or what the Wiener filter takes the noise to be."""
+    strengths: tuple[float, float]
+    """In standard deviations of the noise: the threshold, or what the Wiener filter takes the noise to be.
+
+    The first is for smooth groups, the second for textured ones.
+    """
 
 
-_THRESHOLDING = _Stage(_wavelet(), radius=15, step=5, group_size=16, strength=3.0)
-_WIENER = _Stage(_DCT, radius=19, step=7, group_size=32, strength=0.9)
+_THRESHOLDING = _Stage(_wavelet(), radius=15, step=5, group_size=16, strengths=(3.3, 2.45))
+_WIENER = _Stage(_DCT, radius=19, step=7, group_size=32, strengths=(1.1, 0.9))
 _HALF_SIZE = replace(_THRESHOLDING, radius=9, step=6), replace(_WIENER, radius=9, step=6, group_size=16)
 
 
@@ -93,9 +98,9 @@ def _run(stage: _Stage, noisy: np.ndarray, pilot: np.ndarray | None, sigma: floa
     height, width = noisy.shape[1:]
     groups = (ys - stage.radius).clip(0, height - PATCH) * width + (xs - stage.radius).clip(0, width - PATCH)
     matrices = [tuple(map(tuple, m.astype(np.float32))) for m in (stage.transform, np.linalg.inv(stage.transform))]
-    limit = np.float32((stage.strength * sigma) ** 2)
+    limits = (*np.float32(np.multiply((_STRONG, *stage.strengths), sigma) ** 2), np.float32(_TEXTURED))
     for channel, guide_channel in zip(noisy, guide, strict=True):
-        sums, weights = filter_groups(channel, guide_channel, groups, limit, pilot is not None, *matrices)
+        sums, weights = filter_groups(channel, guide_channel, groups, limits, pilot is not None, *matrices)
         # Each patch's weight was noted at its corner. Spreading them over the window once is much cheaper.
         channel[:] = sums / cv2.sepFilter2D(weights, -1, TAPER, TAPER, anchor=(7, 7), borderType=cv2.BORDER_CONSTANT)
     return noisy[:, :rows, :columns]

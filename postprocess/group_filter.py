@@ -17,7 +17,13 @@ _PLANE = PATCH * PATCH * _LANES
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def filter_groups(
-    noisy: np.ndarray, pilot: np.ndarray, groups: np.ndarray, limit: float, wiener: bool, forward: tuple, inverse: tuple
+    noisy: np.ndarray,
+    pilot: np.ndarray,
+    groups: np.ndarray,
+    limits: tuple,
+    wiener: bool,
+    forward: tuple,
+    inverse: tuple,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Shrinks each group's spectrum and sums the patches back. A group that kept less noise counts for more."""
     sums, weights = np.zeros_like(noisy), np.zeros_like(noisy)
@@ -30,15 +36,31 @@ def filter_groups(
         kept[:] = 0.01
         if wiener:
             _take(pilot, batch, forward, powers)
+        limit = _limit_by_texture(powers if wiener else spectrum, limits)
         for start in range(0, len(spectrum), len(kept)):
             values, guides = spectrum[start:], powers[start:]
             for i in range(len(kept)):
-                gain = guides[i] ** 2 / (guides[i] ** 2 + limit) if wiener else np.float32(values[i] ** 2 > limit)
+                gain = guides[i] ** 2 / (guides[i] ** 2 + limit[i]) if wiener else np.float32(values[i] ** 2 > limit[i])
                 values[i] *= gain
                 kept[i] += gain * gain
         spectrum[:_LANES] = means
         _put(spectrum, 1 / np.maximum(kept.reshape(8, _LANES).sum(0), 1), batch, inverse, sums, weights)
     return sums, weights
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _limit_by_texture(spectrum: np.ndarray, limits: tuple) -> np.ndarray:
+    """A group with many strong coefficients has many weak ones too, so it is shrunk less than a smooth one."""
+    strong, smooth, textured, half_way = limits
+    counts = np.zeros(8 * _LANES, np.float32)
+    for start in range(0, len(spectrum), len(counts)):
+        values = spectrum[start:]
+        for i in range(len(counts)):
+            counts[i] += np.float32(values[i] ** 2 > strong)
+    by_lane = textured + (smooth - textured) * half_way / (half_way + counts.reshape(8, _LANES).sum(0))
+    for i in range(len(counts)):
+        counts[i] = by_lane[i % _LANES]
+    return counts
 
 
 @njit(cache=True, nogil=True, fastmath=True)

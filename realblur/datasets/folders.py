@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from ingest.tree import printable
 from realblur.datasets import names
 from realblur.datasets.layouts import Split
 from realblur.datasets.names import HALVES, Half
@@ -31,7 +32,7 @@ def read_folders(path: Path) -> PairSet:
             scene = re.sub(r"[\W_]+", "-", "-".join(place or [stem]))
             numbers[subset + scene] += 1
             own = stem if first.stem.casefold() in HALVES else first.stem
-            number, label, kind = numbers[subset + scene], names.printable("/".join([*folders, own])), "flat"
+            number, label, kind = numbers[subset + scene], printable("/".join([*folders, own])), "flat"
         # Only in the authors' own tree does the number 1 mean a reference pair.
         reference = bool(shot) and number == 1 and first.stem == "gt_1" and split != "test"
         pair = Pair(subset, scene, number, label, first, halves.get("blur"), reference, split)

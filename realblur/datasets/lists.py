@@ -7,6 +7,7 @@ from pathlib import Path
 
 import charset_normalizer
 
+from ingest.tree import printable
 from realblur.datasets import names
 from realblur.datasets.layouts import Split
 from realblur.datasets.pairs import Pair, PairsError, PairSet, pair_name
@@ -41,7 +42,7 @@ def with_lists(found: PairSet, paths: Sequence[Path]) -> PairSet:
         for (scene, number), side in listed.items()
         if (subset, scene, number) not in present
     ]
-    notes = [f"Split by {', '.join(names.printable(file.name) for file in files)}."]
+    notes = [f"Split by {', '.join(printable(file.name) for file in files)}."]
     if unlisted := len(found.pairs) - len(pairs):
         notes.append(f"Pairs left out because no list names them: {unlisted:,}.")
     return replace(found, pairs=pairs, absent=absent, notes=found.notes + notes)

@@ -33,6 +33,6 @@ def test_a_dark_flat_area_keeps_its_level():
 @pytest.mark.parametrize("sigma", [4 / 255, 20 / 255])
 def test_it_is_as_good_as_the_bm3d_package_on_a_photograph(real_data, sigma):
     photo = cv2.imread(str(real_data / "scenes/the-spices-of-life.jpg"), cv2.IMREAD_REDUCED_COLOR_4)
-    clean = photo[200:328, 300:428, ::-1].astype(np.float32) / 255
+    clean = cv2.resize(photo, (168, 112), interpolation=cv2.INTER_AREA)[..., ::-1].astype(np.float32) / 255
     image = noisy(clean, sigma)
     assert psnr(denoise(image, sigma), clean) > psnr(closed_bm3d.bm3d_rgb(image, sigma), clean) - 0.15
