@@ -51,8 +51,8 @@ exposure:
 
 # Where the scene lies in the cameras' pictures. `realblur calibrate` writes this.
 frame:
-  width: 5168
   # The size of the cameras' JPEGs. Files shot in full frame (7952 x 5304) also fit an APS-C layout.
+  width: 5168
   height: 3448
   # Whether the sharp camera's picture is flipped left to right against the blur camera's.
   mirrored: true
@@ -113,5 +113,7 @@ simulator:
   photos: ""
   # Any of slide, creep, vignetting, miscalibration, flicker, near_things and empty_sky.
   flaws: ["slide", "creep", "vignetting", "miscalibration", "flicker"]
+  # As the camera's RAW File Type.
   compressed_raw: true
+  # Another seed gives other scenes, shakes and flaws.
   seed: 0

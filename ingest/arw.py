@@ -13,6 +13,7 @@ from ingest.images import read_bytes, refuse_absurd_size
 from ingest.pair import UnusableFileError
 
 WHITE = 16383
+_MARGIN_ROWS, _MARGIN_COLUMNS = 8, 64
 _COMPRESSED, _PLAIN = 32767, 1
 _MODEL, _SUB_DIRECTORIES = 0x110, 0x14A
 _WIDTH, _HEIGHT, _COMPRESSION, _STRIP_START, _STRIP_BYTES = 0x100, 0x101, 0x103, 0x111, 0x117
@@ -73,15 +74,17 @@ class Arw:
             return strip.view("<u2").reshape(height, width)
         return None
 
-    def _is_damaged(self) -> bool:
+    def is_damaged(self) -> bool:
         """A sensor's black is far above zero, so zeros are a hole in the file. Impossible values are garbage."""
         strip = self._strip()
         if strip is None:
             return False
+        # The margins may be padding.
+        inner = strip[_MARGIN_ROWS:-_MARGIN_ROWS]
         if strip.dtype == np.uint16:
-            run = strip[:, : strip.shape[1] - 64 : 16]  # The last columns are padding.
-            return bool(strip.max() > WHITE or ((run[:, 1:] | run[:, :-1]) == 0).any())
-        heads = strip[:, :-4, 0].astype(np.int32)
+            runs = inner[:, : (inner.shape[1] - _MARGIN_COLUMNS) // 64 * 64].reshape(len(inner), -1, 64).max(2)
+            return bool(((runs == 0) | (runs > WHITE)).any())
+        heads = inner[:, : -_MARGIN_COLUMNS // 16, 0].astype(np.int32)
         return bool(((heads & 0x7FF) < np.maximum(heads >> 11 & 0x7FF, 1)).any() or (heads == -1).any())
 
 
@@ -96,7 +99,7 @@ def read_arw(path: Path) -> Arw:
         end = tags[_STRIP_START][0] + tags[_STRIP_BYTES][0]
         if end > len(data):
             raise UnusableFileError(f"{path} is truncated: it has {len(data):,} of {end:,} bytes. Copy it again")
-        if arw._is_damaged():
+        if arw.is_damaged():
             raise UnusableFileError(f"{path} is corrupt: part of its sensor data is blank or garbled. Copy it again")
     except (KeyError, IndexError, OSError, SyntaxError, TypeError, ValueError, struct.error) as error:
         raise UnusableFileError(f"{path} is damaged, or is not a Sony raw file. Copy it again") from error

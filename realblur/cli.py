@@ -1,12 +1,22 @@
 """The `realblur` command."""
 
-import importlib
-import pkgutil
 import sys
 
 import typer
 
-from realblur import commands
+from realblur.commands.align import align
+from realblur.commands.calibrate import calibrate
+from realblur.commands.capture import capture
+from realblur.commands.console import console
+from realblur.commands.demo import demo
+from realblur.commands.doctor import doctor
+from realblur.commands.evaluate import evaluate
+from realblur.commands.export import export
+from realblur.commands.ingest import ingest
+from realblur.commands.init import init
+from realblur.commands.report import report
+from realblur.commands.reprocess import reprocess
+from realblur.commands.synthesize import synthesize
 from rig.errors import RealBlurError
 
 app = typer.Typer(
@@ -18,13 +28,22 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _root() -> None:
-    pass
-
-
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.command()(getattr(importlib.import_module(f"realblur.commands.{_module.name}"), _module.name))
+for _command in (
+    demo,
+    init,
+    doctor,
+    calibrate,
+    capture,
+    console,
+    ingest,
+    reprocess,
+    align,
+    report,
+    export,
+    evaluate,
+    synthesize,
+):
+    app.command()(_command)
 
 
 def main() -> None:

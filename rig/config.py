@@ -32,6 +32,12 @@ def _whole_number(value: object) -> object:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
+def _iso_or_auto(value: object) -> object:
+    if value != "auto" and not str(value).isdecimal():
+        raise ValueError("must be auto, or an ISO such as 6400")
+    return value
+
+
 Shutter = Annotated[Seconds, AfterValidator(_on_shutter_ladder)]
 Serial = Annotated[str, Field(pattern=r"^[0-9A-Za-z]{0,32}$")]
 Side = Annotated[int, Field(ge=32, le=MAX_FRAME_SIDE)]
@@ -58,7 +64,7 @@ class ExposurePlan(Model):
     """Seconds. Both cameras use it for the reference pair."""
     blur_shutter: Shutter = Fraction(1, 2)
     """Seconds. The blur camera's ISO is divided by the ratio of the two speeds."""
-    iso: Literal["auto"] | int = "auto"
+    iso: Annotated[Literal["auto"] | int, BeforeValidator(_iso_or_auto)] = "auto"
     """The sharp camera's ISO, or auto to find it for each scene from test shots."""
     white_balance: WhiteBalance = "Daylight"
     """Daylight, Shade, Cloudy, Tungsten or Flash. Never automatic: it must not change within a scene."""
@@ -107,8 +113,8 @@ class Crop(Model):
 
 class FrameLayout(Model):
     width: Side = 5168
-    height: Side = 3448
     """The size of the cameras' JPEGs. Files shot in full frame (7952 x 5304) also fit an APS-C layout."""
+    height: Side = 3448
     mirrored: bool = True
     """Whether the sharp camera's picture is flipped left to right against the blur camera's."""
     crop: Crop = Crop(left=953, top=0, width=2721, height=3094)
@@ -182,7 +188,9 @@ class SimulatorSettings(Model):
     flaws: tuple[Flaw, ...] = ("slide", "creep", "vignetting", "miscalibration", "flicker")
     """Any of slide, creep, vignetting, miscalibration, flicker, near_things and empty_sky."""
     compressed_raw: bool = True
+    """As the camera's RAW File Type."""
     seed: int = Field(0, ge=0)
+    """Another seed gives other scenes, shakes and flaws."""
 
 
 class RigConfig(Model):

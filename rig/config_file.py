@@ -5,7 +5,7 @@ import json
 import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import charset_normalizer
 from pydantic import BaseModel, ValidationError
@@ -48,8 +48,7 @@ def load_config(path: Path) -> RigConfig:
     if not isinstance(values, dict):
         raise ConfigError(f"{path} holds no settings; `realblur init` writes a file to start from")
     try:
-        # A section whose keys are all commented out says nothing.
-        return RigConfig.model_validate({key: value for key, value in values.items() if value != ""})
+        return RigConfig.model_validate(_as_meant(values, RigConfig))
     except ValidationError as error:
         faults = "\n".join(f"  {_explain(fault)}" for fault in error.errors())
         raise ConfigError(f"{path} has faults:\n{faults}") from error
@@ -68,6 +67,25 @@ def find_config(named: Path | None, session: Path | None = None) -> tuple[RigCon
 def render_config(config: RigConfig) -> str:
     """The configuration as YAML, commented for an operator."""
     return "\n".join(["# A RealBlur rig. docs/configuration.md explains each key.", *_lines(config, ""), ""])
+
+
+def _as_meant(value: Any, kind: Any) -> Any:
+    """Choices may be typed in any letter case, and a section whose keys are all commented out is empty."""
+    if fields := getattr(kind, "model_fields", None):
+        if not isinstance(value, dict):
+            return value or {}
+        return {key: _as_meant(part, fields[key].annotation) if key in fields else part for key, part in value.items()}
+    if isinstance(value, str):
+        return next((choice for choice in _choices(kind) if choice.casefold() == value.casefold()), value)
+    return (
+        [_as_meant(item, kind) if isinstance(item, str) else item for item in value]
+        if isinstance(value, list)
+        else value
+    )
+
+
+def _choices(kind: Any) -> list[str]:
+    return [kind] if isinstance(kind, str) else [choice for part in get_args(kind) for choice in _choices(part)]
 
 
 def _lines(model: BaseModel, indent: str) -> Iterator[str]:

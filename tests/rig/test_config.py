@@ -55,6 +55,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved, encoding):
         ("exposure:\n  sharp_shutter: 1/0", ["exposure.sharp_shutter", "such as 1/80"]),
         ("exposure:\n  sharp_shutter: 1e999999999", ["exposure.sharp_shutter"]),
         ("exposure:\n  blur_shutter: 1/100", ["blur_shutter must be longer"]),
+        ("exposure:\n  iso: high", ["exposure.iso", "auto, or an ISO"]),
         ("exposure:\n  iso: 800", ["ISO 800", "4000 and 5000"]),
         ("exposure:\n  white_balance: Automatic", ["exposure.white_balance", "Daylight"]),
         ("pipeline:\n  downsample: 3", ["pipeline.downsample", "1, 2, 4 or 8"]),
@@ -75,6 +76,13 @@ def test_a_fault_is_named_with_what_is_allowed(tmp_path, text, words):
     with pytest.raises(ConfigError) as refusal:
         load(tmp_path, text)
     assert [word for word in words if word not in str(refusal.value)] == []
+
+
+def test_choices_may_be_typed_in_any_case(tmp_path):
+    text = "exposure: {iso: AUTO, white_balance: tungsten}\ntrigger: {kind: LCUS}\nsimulator: {flaws: [Creep]}"
+    config = load(tmp_path, text)
+    assert (config.exposure.iso, config.exposure.white_balance) == ("auto", "Tungsten")
+    assert (config.trigger.kind, config.simulator.flaws) == ("lcus", ("creep",))
 
 
 def test_the_iso_ratio_follows_from_the_speeds():
