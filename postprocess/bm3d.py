@@ -98,7 +98,7 @@ def _run(stage: _Stage, noisy: np.ndarray, pilot: np.ndarray | None, sigma: floa
     height, width = noisy.shape[1:]
     groups = (ys - stage.radius).clip(0, height - PATCH) * width + (xs - stage.radius).clip(0, width - PATCH)
     matrices = [tuple(map(tuple, m.astype(np.float32))) for m in (stage.transform, np.linalg.inv(stage.transform))]
-    limits = (*np.float32(np.multiply((_STRONG, *stage.strengths), sigma) ** 2), np.float32(_TEXTURED))
+    limits = tuple(np.array([*np.multiply((_STRONG, *stage.strengths), sigma) ** 2, _TEXTURED], np.float32))
     for channel, guide_channel in zip(noisy, guide, strict=True):
         sums, weights = filter_groups(channel, guide_channel, groups, limits, pilot is not None, *matrices)
         # Each patch's weight was noted at its corner. Spreading them over the window once is much cheaper.
