@@ -103,7 +103,7 @@ pipeline:
   # A pair is rejected if its blur is larger. 100 is the most that can be measured.
   max_blur_px: 90.0
   # A pair is rejected if its estimated alignment error is larger. Not applied in paper mode.
-  max_error_px: 0.5
+  max_error_px: 0.65
 
 # Used only with --mock.
 simulator:

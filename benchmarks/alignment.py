@@ -65,7 +65,10 @@ def _verdicts(trials: list[Trial]) -> None:
     print_table("Verdicts", ["pair", "shot", "rejected", "commonest failed checks"], rows)
     good, bad = (np.mean([t.accepted for t in trials if bool(t.fault) == planted]) for planted in (False, True))
     worst = max(trial.errors["precise"] for trial in trials if trial.accepted and trial.errors)
-    print(f"\nGood accepted: {good:.1%}. Bad rejected: {1 - bad:.1%}. Worst accepted error: {worst:.2f} px.")
+    for trial in trials:
+        if trial.accepted == bool(trial.fault):
+            print(f"\nMisjudged: {trial.name}, {trial.fault or 'good'}, failed {trial.failed or 'nothing'}", end="")
+    print(f"\n\nGood accepted: {good:.1%}. Bad rejected: {1 - bad:.1%}. Worst accepted error: {worst:.2f} px.")
 
 
 def _estimates(trials: list[Trial]) -> None:

@@ -54,6 +54,7 @@ class Scene:
 @dataclass
 class Trial:
     rig: str
+    name: str
     fault: str | None
     accepted: bool
     failed: list[str]
@@ -136,7 +137,7 @@ class _Bench:
 
     def _trial(self, fault: str | None, work: Work) -> Trial:
         failed = [check.name for check in work.checks if not check.passed]
-        return Trial(self._scene.rig, fault, not failed, failed)
+        return Trial(self._scene.rig, f"{self._scene.rig}, seed {self._scene.seed}", fault, not failed, failed)
 
     def _recipe_warp(self, sharp_to_blur: np.ndarray) -> Warp:
         """The recipe leaves each image in its own camera's intrinsics."""

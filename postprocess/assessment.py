@@ -25,8 +25,7 @@ def assess(work: Work, fit: Fit) -> tuple[Measures, np.ndarray]:
     whole_path = shake.with_ends(path)
     extent, step = shake.extent(whole_path), float(np.linalg.norm(np.diff(whole_path, axis=0), axis=1).mean())
     leftovers = examine(fit)
-    smear, defocus = _sharpness(work, path[:1] if job.is_reference else whole_path)
-    smear = smear or _smear_from_speed(job, path)
+    smear, defocus = _sharpness(work, path)
     error = scale * _remaining_error(leftovers, extent / scale, job.pictures[job.guide][0].linear)
     measures = Measures(
         mismatch=max(relighting.mismatch for relighting in work.relighting.values()),
@@ -47,7 +46,7 @@ def assess(work: Work, fit: Fit) -> tuple[Measures, np.ndarray]:
 
 def _remaining_error(leftovers: Leftovers, extent: float, linear: bool) -> float:
     """In the fit's pixels. The weights come from simulated pairs; the benchmark checks them on others."""
-    unknown_tone_curve = 0 if linear else 0.05 * leftovers.shift * extent
+    unknown_tone_curve = 0 if linear else 0.042 * leftovers.shift * extent
     edges_of_near_things = 0.55 * np.sqrt(leftovers.bend)
     return math.hypot(
         0.014, 0.25 * leftovers.shift, 0.0015 * extent, edges_of_near_things, unknown_tone_curve, leftovers.strays
@@ -59,15 +58,18 @@ def _distance_from_best(work: Work) -> float:
     return float(np.hypot(*(used - best)).mean())
 
 
-def _sharpness(work: Work, path: np.ndarray) -> tuple[float | None, float]:
+def _sharpness(work: Work, path: np.ndarray) -> tuple[float, float]:
+    """The smear and the difference in focus."""
     name, factor = work.job.guide, work.job.enlargement
     images = [resize(grey(image), (len(image) // factor, image.shape[1] // factor)) for image in work.images(name)]
     if min(images[0].shape) < sharpness.TILE:
-        return None, 0.0
+        return 0.0, 0.0
     linear = work.job.pictures[name][0].linear
     sharp, blur = (sharpness.tile_spectra(image if linear else tone.to_light(image)) for image in images)
-    smear = sharpness.smear_length(sharp)
-    return smear and smear * factor, sharpness.focus_difference(sharp, blur, path / factor)
+    smear = factor * (sharpness.smear_length(sharp) or 0) or _smear_from_speed(work.job, path)
+    if work.job.is_reference:  # Both frames have the same smear, and no other blur.
+        return smear, sharpness.focus_difference(sharp, blur, path[:1], 0)
+    return smear, sharpness.focus_difference(sharp, blur, shake.with_ends(path) / factor, smear / factor)
 
 
 def _smear_from_speed(job: Job, path: np.ndarray) -> float:

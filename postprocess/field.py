@@ -14,7 +14,7 @@ from postprocess.grid import Shape
 
 _BEND_COST = 6.0
 """For each pixel of second difference between nodes, against squared residuals in units of their noise."""
-_GAIN_BEND = 0.01
+_GAIN_BEND = 0.03
 """The usual second difference of the log gain."""
 _LEVEL_COST = 0.1
 """For each squared pixel of difference between neighbours. It stops a slope from running on into empty sky."""

@@ -33,10 +33,16 @@ class Light:
 
     def smoothed(self, sigma: float) -> np.ndarray:
         """With NaN wherever a clipped light or the picture's edge reaches."""
-        values = cv2.GaussianBlur(self.values, _taps(sigma), sigma).reshape(self.values.shape)
-        values[cv2.GaussianBlur(self.clipped, _taps(sigma), sigma) > _TAINTED] = np.nan
+        values = smooth(self.values, sigma)
+        values[smooth(self.clipped, sigma) > _TAINTED] = np.nan
         return values
 
+    def bent(self, amounts: np.ndarray) -> "Light":
+        """With these amounts of `tone.bends` added."""
+        if not amounts.any():
+            return self
+        return Light(self.values + np.tensordot(amounts.astype(np.float32), tone.bends(self.values), 1), self.clipped)
 
-def _taps(sigma: float) -> tuple[int, int]:
-    return (2 * int(3 * sigma) + 1,) * 2
+
+def smooth(image: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (2 * int(3 * sigma) + 1,) * 2, sigma).reshape(image.shape)

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from scipy.optimize import nnls
 
-from postprocess import grid, reblur
+from postprocess import grid, reblur, tone
 from postprocess.comparison import Comparison, Level, Model
 from postprocess.field import improve_field
 from postprocess.first_guess import guess_shakes
@@ -23,10 +23,11 @@ _CELLS, _SMALLEST_CELL = 22, 17
 _GOOD_FIT = 0.6
 _DAMPING = 0.02
 _SLIDE_SPREAD = 0.002
-_VIGNETTE, _VIGNETTE_SPREAD = 0.6, 0.5
-_POWER_SPREAD = 0.3
-# (smoothing, stride, steps). P improves the poses, R reseats idle ones, F improves the field.
-_LEVELS = ((5.0, 5, "PPPPPPRPPP"), (2.6, 4, "PPRPPPFPPRPPFPP"), (1.4, 3, "PPPFPPFPFP"))
+_VIGNETTE, _VIGNETTE_SPREAD = 0.6, 0.3
+_TONE_SPREAD = 0.5
+_TONES = len(tone.KNEES)
+# (smoothing, stride, steps). P improves the poses, R reseats idle ones, F improves the field, T frees the tone.
+_LEVELS = ((5.0, 5, "PPPPPPRPPP"), (2.6, 4, "PPRTPPP"), (2.6, 4, "TPFPPRPPFP"), (1.4, 3, "TPPPFPPFPFP"))
 # The field starts supple, so that the edge of a near thing can form before bends become dear.
 _SOFTNESS = (0.1, 0.03, 0.01)
 
@@ -69,13 +70,18 @@ def _fit_from(guess: Shake, sharp: Light, blur: Light, intrinsics: np.ndarray, e
     field = np.zeros((3, *grid.node_counts(blur.values.shape, cells)))
     means = [max(float(np.nanmean(np.minimum(light.values, 0.5))), 1e-5) for light in (sharp, blur)]
     field[2] = np.log(means[1] / means[0])
-    model = Model(guess, field, 0.0, _VIGNETTE, 1.0)
+    model = Model(guess, field, 0.0, _VIGNETTE, np.zeros(_TONES))
     softness = chain(_SOFTNESS, repeat(_SOFTNESS[-1]))
     for sigma, stride, steps in _LEVELS:
-        level = Level(sharp, blur, intrinsics, sigma, stride, None if exactly_linear else model.power)
+        sharp, blur, model.tone = sharp.bent(model.tone), blur.bent(model.tone), np.zeros(_TONES)
+        level = Level(sharp, blur, intrinsics, sigma, stride)
         level.apply_field(model)
         flows = _flows(level)
         for step in steps:
+            if step == "T":
+                if not exactly_linear:
+                    level.prepare_tone(model)
+                continue
             comparison = level.compare(model)
             if not comparison.weights.any():
                 break
@@ -110,41 +116,57 @@ def _improve_poses(model: Model, level: Level, comparison: Comparison, flows: np
     diagonal[:own] += _DAMPING * np.tile(diagonal[:own].reshape(count, -1).mean(0), count)
     diagonal += 1e-5 * diagonal + 1e-3
     diagonal[:motions] += 100
-    # Slides stay near their mean, and the light's two curves near their usual values.
+    # Slides stay near their mean, and the vignette and the tone curve near their usual shapes.
     spread = (np.eye(count) - 1 / count) / _SLIDE_SPREAD**2
     for slide in (3, 4):
         normal[slide:own:OWN_MOTIONS, slide:own:OWN_MOTIONS] += spread
         gradient[slide:own:OWN_MOTIONS] -= spread @ poses[:, slide]
-    diagonal[-2:] += 1 / _VIGNETTE_SPREAD**2, 1 / _POWER_SPREAD**2
-    gradient[-2:] -= (model.vignette - _VIGNETTE) / _VIGNETTE_SPREAD**2, (model.power - 1) / _POWER_SPREAD**2
-    step = np.linalg.solve(normal, gradient)
+    curves = np.r_[model.vignette - _VIGNETTE, model.tone]
+    stiffness = 1 / np.r_[_VIGNETTE_SPREAD, np.full(_TONES, _TONE_SPREAD)] ** 2
+    if level.sigma > 4:  # This coarse, streaks show too little of their shape.
+        stiffness *= 1e6
+    diagonal[-len(curves) :] += stiffness
+    gradient[-len(curves) :] -= stiffness * curves
+    # Past these bounds a vignette is absurd, and a tone curve could turn back on itself.
+    now = np.r_[model.vignette, model.tone]
+    step = _solve_within(normal, gradient, np.r_[0, [-0.3] * _TONES] - now, 2 - now)
 
     moves = np.hstack([step[:own].reshape(count, -1), np.tile(step[own:motions], (count, 1))])
     model.shake = Shake(np.clip(poses + moves, -0.5, 0.5))
-    model.offset += step[-3]
-    if level.sigma < 4:  # Coarser than this, streaks show too little of their shape.
-        model.vignette = np.clip(model.vignette + step[-2], -1, 3)
-        model.power = np.clip(model.power + step[-1], 0.3, 2)
+    shading, (offset, vignette), tones = np.split(step[motions:], [-2 - _TONES, -_TONES])
+    model.offset, model.vignette, model.tone = model.offset + offset, model.vignette + vignette, model.tone + tones
     ys, xs = (np.linspace(-0.5, length - 0.5, n) for length, n in zip(level.shape, model.field.shape[1:], strict=True))
     rays = (np.stack(np.meshgrid(xs, ys)) - level.intrinsics[:2, 2:, None]) / level.intrinsics[0, 0]
-    log_gain = np.clip(np.tensordot(step[motions:-3], _shading(*rays), 1), -0.3, 0.3)
+    log_gain = np.clip(np.tensordot(shading, _shading(*rays), 1), -0.3, 0.3)
     model.field[2] += log_gain
     level.apply_gain(log_gain)
+
+
+def _solve_within(normal: np.ndarray, gradient: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    """The last unknowns are bounded. One that would overstep is held at its bound, and the rest adjust to that."""
+    step, free = np.zeros(len(gradient)), np.ones(len(gradient), bool)
+    bounded, still_free = step[-len(lowest) :], free[-len(lowest) :]
+    while True:
+        step[free] = np.linalg.solve(normal[free][:, free], (gradient - normal[:, ~free] @ step[~free])[free])
+        outside = (bounded < lowest) | (bounded > highest)
+        if not outside.any():
+            return step
+        bounded[:] = np.clip(bounded, lowest, highest)
+        still_free[outside] = False
 
 
 def _normal_equations(
     level: Level, comparison: Comparison, flows: np.ndarray, motions: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For the motions, six terms of shading, the offset, the vignette and the power, in that order."""
+    """For the motions, six terms of shading, the offset, the vignette and the tone, in that order."""
     used, views = np.flatnonzero(comparison.weights), comparison.views
     weights = comparison.weights[used]
-    rows = np.empty((motions + 10, len(used)), np.float32)
+    shading = _shading(*level.rays.take(used, 1)) * comparison.reblurred[used]
+    others = [*shading, np.ones_like(weights), comparison.by_vignette[used], *level.by_tone.take(used, 1)]
+    rows = np.empty((motions + len(others) + 1, len(used)), np.float32)
     weighted_flows = flows.take(used, 2) * (weights / len(views.values))
     reblur.pose_jacobian(views.slopes_x.take(used, 1), views.slopes_y.take(used, 1), weighted_flows, OWN_MOTIONS, rows)
-    rows[motions:-4] = _shading(*level.rays.take(used, 1)) * comparison.reblurred[used]
-    rows[-4] = 1
-    rows[-3:] = comparison.by_vignette[used], level.by_power[used], comparison.residuals[used]
-    rows[motions:] *= weights
+    rows[motions:] = np.array([*others, comparison.residuals[used]]) * weights
     products = (rows @ rows.T).astype(float)
     return products[:-1, :-1], products[:-1, -1]
 

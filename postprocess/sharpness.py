@@ -17,10 +17,12 @@ _SMEAR_BAND, _LOW, _HIGH = (
 )
 _EVIDENCE = 0.2
 """The share of a spectrum's unexplained pattern that a smear must account for to be believed."""
-_LENGTH_BIAS = 0.4
-"""Noise fills the far side of a stripe more than the near side, so a smear reads this much too long."""
-_FOCUS_BIAS = 0.15
-"""Noise reduction and a little smear leave a well-focused sharp frame slightly the softer of the two."""
+_LENGTH_BIAS = 0.65
+"""A smear reads about this much too long: it grows towards the frame's edges, and noise shifts its stripes."""
+_LOSS_BY_ISO = 0.15
+"""Noise reduction at its higher ISO leaves the sharp frame of a blur pair slightly the softer."""
+_LOSS_BY_SMEAR = 0.035
+"""The log of the fine detail that a short smear takes, for each squared pixel of its length."""
 
 
 def tile_spectra(light: np.ndarray) -> np.ndarray:
@@ -35,22 +37,27 @@ def tile_spectra(light: np.ndarray) -> np.ndarray:
 
 def smear_length(spectra: np.ndarray) -> float | None:
     """The length of the straight smear whose dark stripes cross the spectra. None if there is none to be seen."""
-    powers = spectra[_most_textured(spectra, 0.4)][:, _SMEAR_BAND]
+    # Many tiles average a scene's own patterns away, but in a scene that is mostly empty they add only noise.
+    return _smear_in(spectra[_most_textured(spectra, 0.4)]) or _smear_in(spectra[_most_textured(spectra, 0.18)])
+
+
+def _smear_in(spectra: np.ndarray) -> float | None:
+    powers = spectra[:, _SMEAR_BAND]
     power, bank = (powers / powers.mean(1, keepdims=True)).mean(0), _smear_bank()
     logs = np.log(power)
     stripes = logs - logs @ bank.mimics @ bank.mimics.T
     explained = (2 * bank.stripes @ stripes - bank.stripe_energies) / (stripes @ stripes + 1e-9)
     # A smear also takes the fine detail from its own direction. Stripes without that are a fence or a row of windows.
-    across, along = (bank.wedges @ power)[:, bank.degrees]
-    dims_its_direction = np.log(across / along) > np.minimum(0.14 * bank.lengths, 0.9)
-    best = np.argmax(explained * dims_its_direction)
-    believed = dims_its_direction[best] and explained[best] > _EVIDENCE
+    best = np.argmax(explained)
+    across, along = bank.wedges[:, bank.degrees[best]] @ power
+    believed = explained[best] > _EVIDENCE and np.log(across / along) > min(0.14 * bank.lengths[best], 0.9)
     return float(bank.lengths[best] - _LENGTH_BIAS) if believed else None
 
 
-def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray) -> float:
+def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smear: float) -> float:
     """The Gaussian blur, in pixels, that the blurred image has beyond the shake's `path`. Negative if it is the other.
 
+    `smear` is what the sharp image has and the blurred one has not.
     A shake is a thin line, which lets some fine detail through in every tile. A lens out of focus does not.
     """
     x, y = _thin_line(path)
@@ -63,7 +70,9 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray) -> f
         expected, found = (sharp[textured][:, ring] * kept).mean(1), blur[textured][:, ring].mean(1)
         signal = np.maximum(expected - sharp_noise * kept.mean(), expected / 10)
         passed.append(np.maximum(found - blur_noise, found / 10) / signal)
-    lost = np.median(np.log(passed[0] / passed[1])) + _FOCUS_BIAS * (len(path) > 1)
+    lost = (
+        np.median(np.log(passed[0] / passed[1])) + _LOSS_BY_SMEAR * min(smear, 5) ** 2 + _LOSS_BY_ISO * (len(path) > 1)
+    )
     return float(np.sign(lost) * np.sqrt(abs(lost) / (_FREQUENCY[_HIGH].mean() ** 2 - _FREQUENCY[_LOW].mean() ** 2)))
 
 

@@ -6,9 +6,10 @@ import numpy as np
 from postprocess.pixels import quantise
 
 # The shape of a Sony body's standard picture style: a toe, a steep middle and a long shoulder.
-# Other styles differ from it mostly by a power, which the alignment fits for each pair.
+# The alignment fits what other styles add to it, for each pair.
 _CODES = np.array([0, 0.05, 0.15, 0.27, 0.45, 0.6, 0.74, 0.85, 0.93, 1])
 _LIGHT = np.array([0.002, 0.008, 0.02, 0.04, 0.08, 0.125, 0.2, 0.33, 0.55, 1])
+KNEES = (0.008, 0.05, 0.3)
 _STEPS = 1 << 16
 
 
@@ -29,3 +30,9 @@ def to_light(encoded: np.ndarray) -> np.ndarray:
 
 def from_light(light: np.ndarray) -> np.ndarray:
     return cv2.LUT(quantise(light, np.uint16), _TO_CODE).reshape(light.shape)
+
+
+def bends(light: np.ndarray) -> np.ndarray:
+    """Changes to the curve's toe, middle and shoulder: each rises with the light up to its knee, then levels off."""
+    knees = np.array(KNEES, np.float32).reshape(-1, *[1] * light.ndim)
+    return light * knees / (np.abs(light) + knees)

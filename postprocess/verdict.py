@@ -31,7 +31,7 @@ class Limits:
 
     smear: float = 5.0
     blur: float = 90.0
-    error: float = 0.5
+    error: float = 0.65
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,10 @@ def judge(found: Measures, limits: Limits, is_reference: bool, by_error: bool) -
         return checks
     ceilings = {
         "exposure_stops": (found.exposure_stops, 0.6),
-        "defocus_px": (abs(found.defocus), 0.9 if is_reference else 1.15),
-        "moved_share": (found.moved, 0.012),
+        "defocus_px": (abs(found.defocus), 0.9 if is_reference else 1.2),
+        "moved_share": (found.moved, 0.015),
         "blur_px": (found.blur, limits.blur),
-        "off_path_px": (found.off_path, 3.0),
+        "off_path_px": (found.off_path, 3.5),
         "calibration_misfit_px": (found.calibration_misfit, 2.0),
         "error_px": (found.error if by_error else None, limits.error),
     }

@@ -173,7 +173,7 @@ class PipelineSettings(Model):
     """A pair is rejected if its sharp frame is smeared by more output pixels than this."""
     max_blur_px: float = Field(90.0, gt=0, le=100)
     """A pair is rejected if its blur is larger. 100 is the most that can be measured."""
-    max_error_px: PositiveFloat = 0.5
+    max_error_px: PositiveFloat = 0.65
     """A pair is rejected if its estimated alignment error is larger. Not applied in paper mode."""
 
 
