@@ -37,7 +37,8 @@ def find_shake(work: Work) -> None:
     image, valid = _draw_sharp(work, name, work.start)
     sharp, blur = Light.of(image, picture.linear, valid, small.shape), work.blur_light[name]
     sharp, blur = Light(grey(sharp.values), sharp.clipped), Light(grey(blur.values), blur.clipped)
-    work.checks += exposure_checks("sharp", sharp) + exposure_checks("blur", blur)
+    from_rig = job.calibrated is not None
+    work.checks += exposure_checks("sharp", sharp, from_rig) + exposure_checks("blur", blur, from_rig)
     if not all(check.passed for check in work.checks):
         return
     work.fit = fit_shake(sharp, blur, small.intrinsics, picture.linear)

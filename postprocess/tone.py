@@ -21,7 +21,8 @@ def _smooth_curve() -> np.ndarray:
 
 
 _TO_LIGHT = _smooth_curve().astype(np.float32)
-_TO_CODE = np.interp(np.linspace(0, 1, _STEPS), _TO_LIGHT, np.linspace(0, 1, _STEPS)).astype(np.float32)
+# Looked up by the root of the light, so that dark 16-bit pictures lose no levels.
+_TO_CODE = np.interp(np.linspace(0, 1, _STEPS) ** 2, _TO_LIGHT, np.linspace(0, 1, _STEPS)).astype(np.float32)
 
 
 def to_light(encoded: np.ndarray) -> np.ndarray:
@@ -29,7 +30,7 @@ def to_light(encoded: np.ndarray) -> np.ndarray:
 
 
 def from_light(light: np.ndarray) -> np.ndarray:
-    return cv2.LUT(quantise(light, np.uint16), _TO_CODE).reshape(light.shape)
+    return cv2.LUT(quantise(np.sqrt(np.maximum(light, 0)), np.uint16), _TO_CODE).reshape(light.shape)
 
 
 def bends(light: np.ndarray) -> np.ndarray:

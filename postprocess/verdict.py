@@ -51,11 +51,13 @@ class Measures:
     calibration_misfit: float | None
 
 
-def exposure_checks(role: str, light: Light) -> list[Check]:
+def exposure_checks(role: str, light: Light, from_rig: bool) -> list[Check]:
+    # A picture from anywhere may be linear, as RealBlur-R is, and then looks ten times darker than it is.
+    black = 0.004 if from_rig else 0.0003
     values = light.values[::3, ::3]
     highlights = np.quantile(values[np.isfinite(values)], 0.995) if np.isfinite(values).any() else 0
     return [
-        at_least(f"{role}_light", highlights, 0.004, f"The {role} frame is black: check the lens cap and the ISO."),
+        at_least(f"{role}_light", highlights, black, f"The {role} frame is black: check the lens cap and the ISO."),
         at_most(f"{role}_clipped", light.clipped.mean(), 0.5, f"The {role} frame is blown out: lower the ISO."),
     ]
 

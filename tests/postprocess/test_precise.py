@@ -85,6 +85,13 @@ def test_any_kind_of_image_and_the_blurred_one_is_only_cropped(scene, blur, conv
     assert motion(aligned)[INNER].mean((1, 2)) == pytest.approx(HOOK.mean(0), abs=0.1)
 
 
+def test_a_dark_linear_16_bit_pair_is_aligned_and_keeps_its_levels(scene, blur):
+    aligned = align(*(np.rint(image * 2000).astype(np.uint16) for image in (scene, blur)))
+    assert failed(aligned) == []
+    assert motion(aligned)[INNER].mean((1, 2)) == pytest.approx(HOOK.mean(0), abs=0.1)
+    assert len(np.unique(aligned.gt)) > 0.95 * np.ptp(aligned.gt)
+
+
 def test_a_pair_far_out_of_line_is_still_found(scene, blur):
     turn = np.vstack([cv2.getRotationMatrix2D((170, 150), 14, 1.0), [0, 0, 1]]) @ shift(20, -10)
     aligned = align(encoded(move(scene, turn)), encoded(blur))
