@@ -11,6 +11,7 @@ from postprocess.shake import Shake
 
 _DARK = 0.15
 """Noise stops falling with brightness at this share of the mean."""
+_BLOWN = 0.15
 _FEWEST_POINTS = 50
 _INTERPOLATION_VARIANCE = 0.2
 
@@ -59,6 +60,7 @@ class Level:
         self._lights, self._sharp_sigma = (sharp, blur), np.sqrt(sigma**2 - _INTERPOLATION_VARIANCE)
         self._sharp = self._corrected = sharp.smoothed(self._sharp_sigma)
         self.observed = blur.smoothed(sigma)[self._samples].ravel()
+        self.blown = smooth(blur.clipped, sigma)[self._samples] > _BLOWN
         self.by_tone = np.zeros((len(tone.KNEES), len(self.observed)), np.float32)
 
     def apply_field(self, model: Model) -> None:

@@ -12,6 +12,7 @@ from postprocess.pixels import resize
 _TILES = 12
 _TEXTURED = 30
 """The inverse variance of a tile's shift, from which it counts as textured."""
+_DIM = 0.25
 _FLAT_BEND = 0.08
 """Noise bends the field by less than this."""
 
@@ -74,7 +75,9 @@ def _moved_share(fit: Fit) -> float:
     detail = (reblurred - _near(reblurred) / np.maximum(_near(np.sign(evenness)), 1e-3)) * evenness
     floor = 1e-3 * np.median(reblurred[evenness > 0]) if evenness.any() else 1
     allowed = 9 * comparison.noise + 0.5 * _near(detail**2) + floor
-    return float((_near(residuals**2) > allowed).mean())
+    # A passing car's lights clip, which hides them from the residuals. No lamp of the sharp frame accounts for them.
+    trails = level.blown & (comparison.reblurred.reshape(level.cells) < _DIM)
+    return float(((_near(residuals**2) > allowed) | (_near(trails.astype(np.float32)) > 0.05)).mean())
 
 
 def _near(values: np.ndarray) -> np.ndarray:

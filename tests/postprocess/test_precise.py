@@ -122,6 +122,11 @@ def test_a_bad_pair_fails_its_check(scene, blur, check):
     assert check in failed(align(*map(encoded, SPOILERS[check](scene, blur))))
 
 
+def test_a_passing_cars_clipped_lights_count_as_movement(scene, blur):
+    trail = cv2.line(blur.copy(), (60, 200), (200, 215), (5, 5, 5), 2)
+    assert failed(align(encoded(scene), encoded(trail))) == ["moved_share"]
+
+
 @pytest.mark.parametrize("length", [4.5, 7, 12])
 def test_a_smears_length_is_read_from_one_image(scene, length):
     path = np.linspace(-0.5, 0.5, 41)[:, None] * length * np.array([0.8, 0.6])
