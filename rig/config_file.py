@@ -36,11 +36,16 @@ def read_config_text(path: Path) -> str:
 
 
 def load_config(path: Path) -> RigConfig:
+    return parse_config(read_config_text(path), path)
+
+
+def parse_config(text: str, path: Path) -> RigConfig:
+    """`path` only names the file in messages."""
     try:
         # The base loader leaves every value as text, so a serial number keeps its leading zeros.
         reader = YAML(typ="base")
         reader.max_depth = MAX_NESTING
-        values = reader.load(read_config_text(path))
+        values = reader.load(text)
     except MaxDepthExceededError as error:
         raise ConfigError(f"{path} is nested more than {MAX_NESTING} deep, unlike any rig configuration") from error
     except YAMLError as error:

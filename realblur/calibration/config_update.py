@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from rig.config import RigConfig
+from rig.config_file import parse_config
 from rig.errors import ConfigError
 from rig.files import write_atomically
 
@@ -20,10 +20,11 @@ _WRITTEN_WHOLE = ("frame", "calibration")
 
 def write_updated(out: Path, text: str, wanted: RigConfig) -> None:
     """Write the configuration `text` to `out`, edited to say `wanted`. Comments and other values stay as they are."""
-    edited = None
-    with suppress(YAMLError, ValueError):
-        edited = _edited(text.replace("\r\n", "\n"), wanted)
-    if edited is None or not _says(edited, wanted):
+    says_wanted = False
+    with suppress(YAMLError, ValueError, ConfigError):
+        edited = _edited(text.replace("\r\n", "\n"), parse_config(text, out), wanted)
+        says_wanted = parse_config(edited, out) == wanted
+    if not says_wanted:
         raise ConfigError(
             f"{out} cannot be updated without changing its other values. Write out any YAML anchors in it, "
             "and put its serial numbers in quotes"
@@ -32,10 +33,10 @@ def write_updated(out: Path, text: str, wanted: RigConfig) -> None:
     write_atomically(out.resolve(), (edited.replace("\n", "\r\n") if "\r\n" in text else edited).encode())
 
 
-def _edited(text: str, wanted: RigConfig) -> str:
+def _edited(text: str, current: RigConfig, wanted: RigConfig) -> str:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
-    document, before = yaml.load(text), _parse(text).model_dump(mode="json")
+    document, before = yaml.load(text), current.model_dump(mode="json")
     for section, values in wanted.model_dump(mode="json").items():
         if section in _WRITTEN_WHOLE:
             _put(document, section, values)
@@ -49,8 +50,9 @@ def _edited(text: str, wanted: RigConfig) -> str:
 def _put(parent: Any, key: str, value: Any) -> None:
     """Leaf by leaf, because comments hang on the containers."""
     if isinstance(value, dict):
+        parent[key] = parent.get(key) or {}
         for name, inner in value.items():
-            _put(parent.setdefault(key, {}), name, inner)
+            _put(parent[key], name, inner)
     elif isinstance(value, list):
         if key not in parent:
             parent[key] = CommentedSeq(value)
@@ -59,14 +61,3 @@ def _put(parent: Any, key: str, value: Any) -> None:
             parent[key][index] = item
     else:
         parent[key] = DoubleQuotedScalarString(value) if isinstance(value, str) else value
-
-
-def _parse(text: str) -> RigConfig:
-    return RigConfig.model_validate(YAML(typ="base").load(text))
-
-
-def _says(text: str, wanted: RigConfig) -> bool:
-    try:
-        return _parse(text) == wanted
-    except ValidationError:
-        return False

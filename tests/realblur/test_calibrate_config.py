@@ -64,3 +64,10 @@ def test_an_edit_that_would_change_another_value_is_refused(tmp_path):
     with pytest.raises(ConfigError, match="anchors"):
         update(path, Serials(sharp="c", blur="d"))
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize("text", ["pipeline:\n  mode: PAPER\n", "pipeline:\n  # mode: paper\n", "frame:\n"])
+def test_whatever_loads_can_be_updated(tmp_path, text):
+    path = tmp_path / "rig.yaml"
+    path.write_text(text)
+    assert update(path) == load_config(path)
