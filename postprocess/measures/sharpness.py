@@ -29,10 +29,18 @@ _SMEAR_BAND, _LOW, _MIDDLE, _HIGH, _FINEST = (
     (low < _FREQUENCY) & (high > _FREQUENCY)
     for low, high in ((0.25, 2), (0.25, 0.5), (0.55, 0.8), (0.85, 1.2), (1.2, 1.55))
 )
-_MIDDLE_TRUST = 0.25
-"""A gross defocus leaves only noise in the high ring, and the middle one shows it. That one also follows the shake's
-shape, by up to about 2 px, so it counts at half its width."""
-_EVIDENCE = 0.2
+_LINGERING = (0.25, 1.0)
+"""The fitted poses do not show how much the hand lingered, which lets fine detail through. So each camera gets the
+benefit of the doubt: the blur camera is judged by a path that hardly lingers, the sharp one by one that stops at each
+pose."""
+_UNDERSTATED = 1.6
+"""By that second path a defocus of the sharp camera reads so many times too low, in variance."""
+_MIDDLE_TRUST = (0.25, 0.5)
+"""For the blur camera and the sharp one. A gross defocus leaves only noise in the high ring, and the middle one shows
+it. That one also follows the shake's shape, so only this share of its variance counts."""
+_AGREEMENT = 2
+"""The high ring is believed of the sharp camera up to this many times the middle one's variance."""
+_EVIDENCE = 0.22
 """The share of a spectrum's unexplained pattern that a smear must account for to be believed."""
 _LENGTH_BIAS = 0.65
 """A smear reads about this much too long: it grows towards the frame's edges, and noise shifts its stripes."""
@@ -70,9 +78,11 @@ def _smear_in(spectra: np.ndarray) -> float | None:
     stripes = logs - logs @ bank.mimics @ bank.mimics.T
     explained = (2 * bank.stripes @ stripes - bank.stripe_energies) / (stripes @ stripes + 1e-9)
     # A smear also takes the fine detail from its own direction. Stripes without that are a fence or a row of windows.
+    # The clearer they are, the less of it is asked for, since the scene's own grain may run along the smear.
     best = np.argmax(explained)
     across, along = bank.wedges[:, bank.degrees[best]] @ power
-    believed = explained[best] > _EVIDENCE and np.log(across / along) > min(0.14 * bank.lengths[best], 0.9)
+    clarity = explained[best] / _EVIDENCE
+    believed = clarity > 1 and clarity**2 * np.log(across / along) > min(0.14 * bank.lengths[best], 0.9)
     return float(bank.lengths[best] - _LENGTH_BIAS) if believed else None
 
 
@@ -83,23 +93,27 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
     A shake is a thin line, which lets some fine detail through in every tile. A lens out of focus does not.
     """
     x, y = _thin_line(path)
-    textured = _most_textured(sharp, 0.25)
+    textured = _most_textured(sharp + blur, 0.25)
     sharp_noise, blur_noise = _noise(sharp), _noise(blur)
-    sharp, blur = sharp[textured], blur[textured]
-    passed = []
+    sharp, blur, passed = sharp[textured], blur[textured], []
     for ring in (_LOW, _MIDDLE, _HIGH):
         phases = (np.outer(_ACROSS[ring], x) + np.outer(_DOWN[ring], y)).astype(np.float32)
-        kept = np.cos(phases).mean(1) ** 2 + np.sin(phases).mean(1) ** 2
-        expected, found = (sharp[:, ring] * kept).mean(1), blur[:, ring].mean(1)
-        signal = np.maximum(expected - sharp_noise * kept.mean(), expected / 10)
+        by_line = np.cos(phases).mean(1) ** 2 + np.sin(phases).mean(1) ** 2
+        kept = by_line + np.outer(_LINGERING, 1 - by_line) / len(path)
+        expected, found = kept @ sharp[:, ring].T / ring.sum(), blur[:, ring].mean(1)
+        signal = np.maximum(expected - sharp_noise * kept.mean(1, keepdims=True), expected / 10)
         passed.append(np.maximum(found - blur_noise, found / 10) / signal)
     # A Gaussian takes the log power down by its variance times the squared frequency.
     middle, high = (
-        np.median(np.log(passed[0] / own)) / ((_FREQUENCY[ring] ** 2).mean() - (_FREQUENCY[_LOW] ** 2).mean())
+        np.median(np.log(passed[0] / own), 1) / ((_FREQUENCY[ring] ** 2).mean() - (_FREQUENCY[_LOW] ** 2).mean())
+        + _LOSS_BY_SMEAR * min(smear, 5) ** 2
         for own, ring in zip(passed[1:], (_MIDDLE, _HIGH), strict=True)
     )
-    variance = (max(high, _MIDDLE_TRUST * middle) if high > 0 else high) + _LOSS_BY_SMEAR * min(smear, 5) ** 2
-    return float(np.sign(variance) * np.sqrt(abs(variance)))
+    in_blur = max(high[0], _MIDDLE_TRUST[0] * middle[0]) if high[0] > 0 else 0
+    # A lens takes its share of every ring. What shows in the high one alone is a stripe of the shake's own spectrum.
+    in_sharp = max(min(-high[1], -_AGREEMENT * middle[1]), -_MIDDLE_TRUST[1] * middle[1], 0)
+    in_sharp *= _UNDERSTATED if len(path) > 1 else 1
+    return float(np.sqrt(in_blur) if in_blur >= in_sharp else -np.sqrt(in_sharp))
 
 
 def detail_ratio(sharp: np.ndarray, blur: np.ndarray) -> float:
