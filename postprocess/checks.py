@@ -84,8 +84,12 @@ FOR_REFERENCES = {
         "max_smear_px", 5, "The reference pair is shaken by {value:.1f} px", "hold still and shoot it again"
     ),
     "defocus_px": replace(RULES["defocus_px"], default=0.9),
+    "moved_share": Rule(
+        "max_moved_share", 0.08, "The reference frames differ, {place}", "check that nothing covers one lens"
+    ),
 }
-"""With no shake to hide it, a smaller difference in focus can be told."""
+"""With no shake to hide it, a smaller difference in focus can be told. And both frames are of one instant, so what
+differs in them is seldom movement: flicker and flare are at their strongest there."""
 FROM_ELSEWHERE = {name: replace(RULES[name], default=0.0003) for name in ("sharp_light", "blur_light")}
 """A picture from elsewhere may be linear, as RealBlur-R is, and then looks ten times darker than it is."""
 FOR_MOVING_SCENES = {"mismatch": replace(RULES["mismatch"], default=0.45)}

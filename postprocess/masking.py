@@ -4,22 +4,20 @@ import cv2
 import numpy as np
 
 from postprocess.imaging import grid
+from postprocess.imaging.light import smooth
 from postprocess.imaging.warp import Box
 from postprocess.job import Job
 from postprocess.lighting.samples import Near
 from postprocess.photometry import LightMatch
 from postprocess.shake.fit import Fit
 
-_WINDOW = 1.8
-"""In cells."""
-_QUIET = 0.2
-"""This quantile of the frame is taken to show only noise."""
-_STRAINED = 4.5
-"""A place is marked if its residuals have this many times the energy that is usual for its texture."""
-_FAINTEST = 0.12
-"""Even in a flawless pair, what a shift of this many output pixels would leave is usual."""
-_RIM = 7
-"""In cells. The glow around a clipped lamp flickers with it, and would pass for strain."""
+_ASKED, _USUAL = 0.08, 1.5
+"""A place is marked if it asks to move by the first, in the fit's pixels, beyond so many times what is usual in the
+frame. The asking is cautious: most such places are a pixel or more out, or have swayed as far."""
+_ASKED_WINDOW = 1.2
+"""In cells of the relief."""
+_AROUND, _MOSTLY = 4, 0.35
+"""A Gaussian window, in cells, and a share of it."""
 _ROUND = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
@@ -27,34 +25,17 @@ def unexplained_places(fit: Fit, light: LightMatch, job: Job) -> np.ndarray:
     """The cells in which something moved, the light could not be matched, or the warp cannot be trusted."""
     if light.mismatch > job.limit("mismatch"):
         return np.ones_like(light.left.differs)
-    scale = job.canvas.shape[0] / fit.level.shape[0]
     found = light.differences
     moved = cv2.morphologyEx(
         (found.differs if job.moving else found.moved).view(np.uint8), cv2.MORPH_CLOSE, _ROUND, iterations=2
     )
-    strained = _strained(fit, cv2.dilate(found.lit.view(np.uint8), _ROUND) == 0, _FAINTEST / (scale * fit.level.stride))
-    return cv2.dilate(moved | strained, np.ones((3, 3))).view(bool) | light.left.differs
-
-
-def _strained(fit: Fit, evenly_lit: np.ndarray, faintest: float) -> np.ndarray:
-    """Where the fit's own residuals show a misalignment or an extra blur, though too small to count as movement."""
-    cells, comparison = evenly_lit.shape, fit.comparison
-    evenness, residuals, reblurred = (
-        np.nan_to_num(values).reshape(fit.level.cells)[: cells[0], : cells[1]]
-        for values in (comparison.evenness, comparison.residuals, comparison.reblurred)
-    )
-    usable = cv2.erode((evenness > 0).view(np.uint8), np.ones((_RIM, _RIM))).view(bool) & evenly_lit
-    if not usable.any():
-        return np.zeros(cells, bool)
-    near, evened = Near(usable, _WINDOW), residuals * evenness
-    energy, texture = (
-        near((evened - cv2.medianBlur(evened, 5)) ** 2),
-        near((np.hypot(*np.gradient(reblurred)) * evenness) ** 2),
-    )
-    textured = usable & (texture >= np.median(texture[usable]))
-    by_texture = np.median(energy[textured] / (texture[textured] + 1e-12))
-    usual = np.quantile(energy[usable], _QUIET) + max(by_texture, faintest**2) * texture
-    return evenly_lit & (energy > _STRAINED * usual)
+    marked = cv2.dilate(moved, np.ones((3, 3))).view(bool) | light.left.differs
+    # Nothing can be compared where a clipped light reaches, so it goes with what is around it, as a car's lamps do.
+    marked |= ~light.left.usable & (Near(light.left.usable, _AROUND)(moved) > _MOSTLY)
+    if fit.asked is not None:
+        asked = cv2.resize(smooth(fit.aligned(fit.asked[None])[0], _ASKED_WINDOW), marked.shape[::-1])
+        marked |= asked > _ASKED + _USUAL * np.median(asked)
+    return marked
 
 
 def enlarged(marked: np.ndarray, shape: grid.Shape, box: Box) -> np.ndarray:

@@ -65,7 +65,10 @@ def mean_position_warp(job: Job, fit: Fit) -> Warp:
     to_output = zoom(*np.divide(job.canvas.shape, fit.level.shape)[::-1])
     nodes = fit.model.field.shape[1:]
     sources = transform(job.start.homography @ to_output, fit.sources((3 * nodes[0], 3 * nodes[1])))
-    return Warp.through(job.canvas.shape, sources, nodes)
+    warp = Warp.through(job.canvas.shape, sources, nodes)
+    if (relief := fit.model.relief) is None:
+        return warp
+    return warp.with_relief(fit.aligned(relief[:2]) * to_output.diagonal()[:2, None, None])
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ from postprocess.checks import Check
 from postprocess.imaging.warp import Warp
 from postprocess.job import Job
 from postprocess.masking import unexplained_places
+from postprocess.measures.residuals import is_strained
 from postprocess.photometry import LightMatch, compare_light
 from postprocess.rectification import Drawn, draw_sharp, rectify
 from postprocess.registration import mean_position_warp, refined, rough_guess, sight_of
 from postprocess.shake import Shake
-from postprocess.shake.fit import fit_shake
+from postprocess.shake.fit import fit_shake, with_relief
 from postprocess.stopwatch import Stopwatch
 from postprocess.verdict import Cause, exposure_checks, judge
 
@@ -95,6 +96,8 @@ def _survey(full: Job, step: Stopwatch) -> Survey:
     if not all(check.passed for check in checks):
         return Survey(job, draw_sharp(job, job.start), blur, full.start, checks)
     fit = step(fit_shake, sight)
+    if is_strained(fit):
+        fit = step(with_relief, fit, job.moving)
     finest = step(refined, full, fit)
     warp = mean_position_warp(full, finest)
     sharp = step(draw_sharp, job, warp.resized(full.canvas.shape, job.canvas.shape))

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 Shape = tuple[int, int]
@@ -25,6 +26,22 @@ def spread(nodes: np.ndarray, shape: Shape, box: Box = np.s_[:, :]) -> np.ndarra
     """(..., node rows, node columns) to a value at every pixel of the frame's `box`: (..., rows, columns)."""
     down, across = basis(nodes.shape[-2], shape[0])[box[0]], basis(nodes.shape[-1], shape[1])[box[1]]
     return down @ (nodes.astype(np.float32) @ across.T)
+
+
+def interpolate(cells: np.ndarray, shape: Shape, rows: slice = np.s_[:]) -> np.ndarray:
+    """(layers, cell rows, cell columns), given at the centres of equal cells, at every pixel of these rows."""
+    top, bottom, _ = rows.indices(shape[0])
+    down, across = np.divide(cells.shape[1:], shape)
+    to_cells = np.array([[across, 0, (across - 1) / 2], [0, down, top * down + (down - 1) / 2]])
+    options = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+    size = shape[1], bottom - top
+    return np.array([cv2.warpAffine(layer, to_cells, size, None, *options) for layer in cells.astype(np.float32)])
+
+
+def sample(layers: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(layers, rows, columns) at points (2, ...), given in its own pixels."""
+    (x, y), layers = points.astype(np.float32), layers.astype(np.float32, copy=False)
+    return np.array([cv2.remap(layer, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for layer in layers])
 
 
 def strips(shape: tuple[int, ...]) -> list[slice]:

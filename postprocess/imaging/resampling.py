@@ -71,11 +71,7 @@ class Canvas:
 
 def locate(camera: Camera, canvas: Canvas, warp: Warp = UNMOVED, rows: slice = np.s_[:]) -> np.ndarray:
     """For each output pixel of these rows, the point of the camera's crop that it shows: (2, rows, columns)."""
-    top, bottom, _ = rows.indices(canvas.shape[0])
-    if warp.offsets is None:
-        places = np.zeros((2, bottom - top, canvas.shape[1]), np.float32)
-    else:
-        places = grid.spread(warp.offsets, canvas.shape, np.s_[rows, :])
+    top, places = rows.indices(canvas.shape[0])[0], warp.offsets_at(canvas.shape, rows)
     to_ray = np.linalg.inv(canvas.intrinsics) @ warp.homography @ translation(0, top)
     _through_lens(places, to_ray, camera.intrinsics, np.array(camera.distortion, float))
     return places

@@ -3,11 +3,15 @@
 import numpy as np
 from numba import njit
 
+from postprocess.imaging.pixels import srgb_decode
+
 # The shape of a Sony body's standard picture style: a toe, a steep middle and a long shoulder.
 # The alignment fits what other styles add to it, for each pair.
 _CODES = np.array([0, 0.05, 0.15, 0.27, 0.45, 0.6, 0.74, 0.85, 0.93, 1])
 _LIGHT = np.array([0.002, 0.008, 0.02, 0.04, 0.08, 0.125, 0.2, 0.33, 0.55, 1])
-KNEES = (0.008, 0.05, 0.3)
+_KNEES = (0.008, 0.05, 0.3)
+BEND_RANGES = np.array([(-0.3, 8)] * len(_KNEES) + [(0, 1)])
+"""For each of `bends`. Past these a curve could turn back on itself. The knees' top reaches a linear picture."""
 _STEPS = 1 << 11
 
 
@@ -22,6 +26,7 @@ _TO_LIGHT = _smooth_curve().astype(np.float32)
 # Looked up by the root of the light, so that dark 16-bit pictures lose no levels.
 _BY_ROOT = np.linspace(0, 1, _STEPS, dtype=np.float32) ** 2
 _TO_CODE = np.interp(_BY_ROOT, _TO_LIGHT, np.linspace(0, 1, _STEPS)).astype(np.float32)
+_AS_SRGB = srgb_decode(_TO_CODE).astype(np.float32)
 
 
 def to_light(encoded: np.ndarray) -> np.ndarray:
@@ -36,18 +41,24 @@ def from_light(light: np.ndarray) -> np.ndarray:
 def _look_up(values: np.ndarray, table: np.ndarray, by_root: bool) -> np.ndarray:
     """Linear interpolation in a table that spans 0..1. NaN counts as 0."""
     out, last = np.empty(len(values), np.float32), np.float32(len(table) - 1)
-    for n in range(len(values)):
+    rises = np.append(np.diff(table), np.float32(0))
+    for n in range(len(values)):  # Apart from the look-up, this loop is done in vectors.
         value = min(np.float32(values[n]), np.float32(1)) if values[n] > 0 else np.float32(0)
-        place = (np.sqrt(value) if by_root else value) * last
-        whole = np.uint32(min(place, last - np.float32(1)))
-        out[n] = table[whole] + (place - np.float32(whole)) * (table[whole + np.uint32(1)] - table[whole])
+        out[n] = (np.sqrt(value) if by_root else value) * last
+    for n in range(len(values)):
+        whole = np.uint32(out[n])
+        out[n] = table[whole] + (out[n] - np.float32(whole)) * rises[whole]
     return out
 
 
 def bends(light: np.ndarray) -> np.ndarray:
-    """Changes to the curve's toe, middle and shoulder: each rises with the light up to its knee, then levels off."""
-    knees = np.array(KNEES, np.float32).reshape(-1, *[1] * light.ndim)
-    return light * knees / (np.abs(light) + knees)
+    """Changes to the curve. Those to its toe, middle and shoulder rise with the light up to a knee, then level off.
+
+    The last turns it into sRGB's, which most other pictures have and which no mix of those three comes near.
+    """
+    knees = np.array(_KNEES, np.float32).reshape(-1, *[1] * light.ndim)
+    srgb = _look_up(light.ravel(), _AS_SRGB, by_root=True).reshape(1, *light.shape)
+    return np.concatenate([light * knees / (np.abs(light) + knees), srgb - light])
 
 
 def bend(light: np.ndarray, amounts: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Where each output pixel is taken from."""
 
-from dataclasses import dataclass
+import base64
+import zlib
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -10,6 +12,8 @@ from postprocess.imaging import grid
 from postprocess.imaging.grid import Box
 
 _COMPARED_CELLS = (24, 24)
+_RELIEF_STEPS = 16
+"""To a pixel."""
 
 
 def translation(x: float, y: float) -> np.ndarray:
@@ -34,6 +38,8 @@ class Warp:
     homography: np.ndarray
     offsets: np.ndarray | None = None
     """(2, rows, columns): x and y in output pixels, at the nodes of a grid that spans the output."""
+    relief: np.ndarray | None = None
+    """More offsets, at the centres of small equal cells, for the things that stand out of those. Mostly zero."""
 
     @classmethod
     def through(cls, shape: grid.Shape, sources: np.ndarray, nodes: grid.Shape) -> "Warp":
@@ -45,10 +51,23 @@ class Warp:
             return cls(np.eye(3))
         return cls(homography, grid.gather(transform(np.linalg.inv(homography), sources) - targets, nodes).round(3))
 
+    def with_relief(self, relief: np.ndarray) -> "Warp":
+        """Rounded as it is recorded, so that a record gives the very same warp."""
+        steps = np.rint(relief * _RELIEF_STEPS)
+        return replace(self, relief=steps / _RELIEF_STEPS if steps.any() else None)
+
     def sources(self, shape: grid.Shape, cells: grid.Shape) -> np.ndarray:
         """Where the centres of equal cells of the output come from."""
-        offsets = 0 if self.offsets is None else grid.spread(self.offsets, cells)
-        return transform(self.homography, grid.centres(shape, cells) + offsets)
+        return transform(self.homography, grid.centres(shape, cells) + self.offsets_at(cells))
+
+    def offsets_at(self, cells: grid.Shape, rows: slice = np.s_[:]) -> np.ndarray:
+        """For these rows of equal cells: (2, rows, columns)."""
+        offsets = np.zeros((2, len(range(cells[0])[rows]), cells[1]), np.float32)
+        if self.offsets is not None:
+            offsets += grid.spread(self.offsets, cells, np.s_[rows, :])
+        if self.relief is not None:
+            offsets += grid.interpolate(self.relief, cells, rows)
+        return offsets
 
     def distance(self, other: "Warp", shape: grid.Shape) -> float:
         """The mean distance between what the two show at each place."""
@@ -59,16 +78,29 @@ class Warp:
         if shape == new_shape:
             return self
         factors = np.divide(new_shape, shape)[::-1]
-        offsets = None if self.offsets is None else self.offsets * factors[:, None, None]
-        return Warp(zoom(*factors) @ self.homography @ zoom(*1 / factors), offsets)
+        layers = (None if layer is None else layer * factors[:, None, None] for layer in (self.offsets, self.relief))
+        return Warp(zoom(*factors) @ self.homography @ zoom(*1 / factors), *layers)
 
     def to_json(self) -> dict[str, Any]:
         offsets = None if self.offsets is None else self.offsets.astype(float).round(3).tolist()
-        return {"homography": self.homography.tolist(), "offsets": offsets}
+        relief = {} if self.relief is None else {"relief": _packed(self.relief)}
+        return {"homography": self.homography.tolist(), "offsets": offsets} | relief
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Warp":
-        return cls(np.array(values["homography"]), values["offsets"] and np.array(values["offsets"]))
+        offsets, relief = values["offsets"], values.get("relief")
+        return cls(np.array(values["homography"]), offsets and np.array(offsets), relief and _unpacked(relief))
+
+
+def _packed(relief: np.ndarray) -> dict[str, Any]:
+    """As a list, its 20,000 numbers would make a record ten times larger."""
+    steps = np.rint(relief * _RELIEF_STEPS).astype("<i2")
+    return {"shape": list(steps.shape), "sixteenths": base64.b64encode(zlib.compress(steps.tobytes())).decode()}
+
+
+def _unpacked(packed: dict[str, Any]) -> np.ndarray:
+    steps = np.frombuffer(zlib.decompress(base64.b64decode(packed["sixteenths"])), "<i2")
+    return steps.reshape(packed["shape"]) / _RELIEF_STEPS
 
 
 def valid_box(valid: np.ndarray) -> Box:

@@ -44,7 +44,7 @@ _SPECK = 0.002
 """Of the frame. A smaller part is marked in the mask, but may be a JPEG's blocks or an edge that is a little out."""
 _LAMP = 0.35
 """A streak that stands this far out of its surroundings, in log light, may be a small lamp's. Such a lamp clips before
-the picture is reduced, so its streak is brighter than any re-blurring."""
+the picture is reduced, so its streak is brighter than any re-blurring. If it flickers, it may be dimmer."""
 _LEVEL, _LEVEL_SHARE, _ONE_SIGN = 0.04, 0.2, 0.9
 """A part is a reflection on a plain surface if its ratio is that level over that share of it, and nearly all of
 one sign. A thing that moves is in both frames, so it leaves both signs."""
@@ -140,6 +140,6 @@ def _excused(pair: LogPair, moved: np.ndarray, rough: np.ndarray, covered: np.nd
     ridges = cv2.morphologyEx(pair.expected, cv2.MORPH_TOPHAT, np.ones((_MEDIAN, _MEDIAN))) > _LAMP
     streaks = cv2.dilate((ridges | ~pair.usable).view(np.uint8), np.ones((_MEDIAN, _MEDIAN)))
     ratio, size = mean(pair.ratio), np.abs(pair.ratio)
-    lamps = (mean(streaks) > _ON_STREAKS) & (ratio > 0) & (sizes < _LARGEST_STREAK * moved.size)
+    lamps = (mean(streaks) > _ON_STREAKS) & (sizes < _LARGEST_STREAK * moved.size)
     level = (mean(np.abs(rough) < _LEVEL * size) > _LEVEL_SHARE) & (mean(covered) < _LEVEL_SHARE)
     return ((sizes < _SPECK * moved.size) | lamps | (level & (np.abs(ratio) > _ONE_SIGN * mean(size))))[parts]

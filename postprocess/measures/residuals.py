@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from postprocess.imaging import grid
 from postprocess.imaging.pixels import resize
+from postprocess.lighting.samples import Near
 from postprocess.shake.fit import LONGEST_PATH, Fit
 
 _TILES = 12
@@ -14,6 +16,14 @@ _TEXTURED = 30
 """The inverse variance of a tile's shift, from which it counts as textured."""
 _FLAT_BEND = 0.08
 """Noise bends the field by less than this."""
+_WINDOW, _RIM = 1.8, 7
+"""In compared points. The glow around a clipped lamp flickers with it, and would pass for strain."""
+_QUIET = 0.2
+"""This quantile of the frame is taken to show only noise."""
+_FAINTEST = 0.02
+"""Even in a flawless pair, what a shift by this share of the points' distance would leave is usual."""
+_STRAINED, _STRAINED_SHARE = 4.5, 0.015
+"""This many times the usual energy, in this share of the frame."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,24 @@ def examine(fit: Fit) -> Leftovers:
     pull = 0 if strays.all() else focal * np.linalg.norm(turns.mean(0) - turns[~strays].mean(0))
     untraced = max(fit.model.shake.length(focal) - LONGEST_PATH, 0)
     return Leftovers(float(textured.mean()), float(shift), float(sum(bends)), untraced, float(pull))
+
+
+def is_strained(fit: Fit) -> bool:
+    """Whether some of the frame has residuals far above what is usual for its texture, away from clipped lamps."""
+    evenness, residuals, reblurred = (
+        np.nan_to_num(values).reshape(fit.level.cells)
+        for values in (fit.comparison.evenness, fit.comparison.residuals, fit.comparison.reblurred)
+    )
+    usable = cv2.erode((evenness > 0).view(np.uint8), np.ones((_RIM, _RIM))).view(bool)
+    if not usable.any():
+        return False
+    near, evened = Near(usable, _WINDOW), residuals * evenness
+    rough, slopes = evened - cv2.medianBlur(evened, 5), np.hypot(*np.gradient(reblurred)) * evenness
+    energy, texture = near(rough**2), near(slopes**2)
+    textured = usable & (texture >= np.median(texture[usable]))
+    by_texture = max(np.median(energy[textured] / (texture[textured] + 1e-12)), _FAINTEST**2)
+    usual = np.quantile(energy[usable], _QUIET) + by_texture * texture
+    return bool((energy > _STRAINED * usual).mean() > _STRAINED_SHARE)
 
 
 def _tile_shifts(fit: Fit) -> np.ndarray:

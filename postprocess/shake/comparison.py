@@ -16,8 +16,10 @@ _VARIANCE_PER_MEDIAN = 2.2
 """Of a squared Gaussian variable."""
 _TRUST = (0.6, 0.3, 0.1)
 """A point's variance mixes the usual one, its neighbourhood's and its own squared residual: a Cauchy-like loss."""
-_MOVER = 9
-"""In a moving scene, a neighbourhood with this many times the usual variance is left out altogether."""
+_MOVER, _STILL = (9, 100), 1.0
+"""In a moving scene, a neighbourhood with so many times the usual variance is left out altogether. The first is for a
+camera that is still, with poses under so many pixels from their mean. One that travels blurs near things more, and
+they must stay in."""
 
 
 @dataclass
@@ -32,6 +34,8 @@ class BlurModel:
     """How fast the blur camera darkens outwards. It dims the outer end of every streak, which looks like a shift."""
     tone: np.ndarray
     """Amounts of `tone.bends` to add to both images, for a tone curve that is not quite the assumed one."""
+    relief: np.ndarray | None = None
+    """(3, cell rows, cell columns): more of the same as `field`, for small things with hard edges."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Level:
         moving: bool,
     ) -> None:
         self.intrinsics, self.sigma, self.stride, self.shape = intrinsics, sigma, stride, blur.values.shape
-        self.focal, self._moving = float(intrinsics[0, 0]), moving
+        self.focal, self.clipped, self._moving = float(intrinsics[0, 0]), sharp.clipped, moving
         sharp, blur, self._tone = sharp.bent(model.tone), blur.bent(model.tone), model.tone
         self._samples = np.s_[stride // 2 :: stride, stride // 2 :: stride]
         points = np.mgrid[stride // 2 : self.shape[0] : stride, stride // 2 : self.shape[1] : stride][::-1]
@@ -78,11 +82,12 @@ class Level:
         self._lights, self._sharp_sigma = (sharp, blur), np.sqrt(sigma**2 - _INTERPOLATION_VARIANCE)
         self._sharp = sharp.smoothed(self._sharp_sigma)
         self.observed = blur.smoothed(sigma)[self._samples].ravel()
-        self.by_tone = np.zeros((len(tone.KNEES), len(self.observed)), np.float32)
+        self.by_tone = np.zeros((len(tone.BEND_RANGES), len(self.observed)), np.float32)
         self.apply_field(model)
 
     def apply_field(self, model: BlurModel) -> None:
-        x, y, log_gain = grid.spread(model.field, self.shape)
+        layers = grid.spread(model.field, self.shape)
+        x, y, log_gain = layers if model.relief is None else layers + grid.interpolate(model.relief, self.shape)
         x += np.arange(self.shape[1], dtype=np.float32)
         y += np.arange(self.shape[0], dtype=np.float32)[:, None]
         self._field = x, y, np.exp(np.clip(log_gain, -8, 8))
@@ -113,6 +118,11 @@ class Level:
     def apply_gain(self, log_gain: np.ndarray) -> None:
         self._corrected = self._corrected * np.exp(grid.spread(log_gain, self.shape))
 
+    def compare_anew(self, model: BlurModel) -> Comparison:
+        """For a model whose field or relief is not the last one's."""
+        self.apply_field(model)
+        return self.compare(model)
+
     def compare(self, model: BlurModel) -> Comparison:
         views = reblur.look(self._corrected, model.shake.homographies(self.intrinsics), self.points)
         centre = self.intrinsics[:2, 2].astype(np.float32)
@@ -133,7 +143,8 @@ class Level:
         variances = _TRUST[0] * noise + _TRUST[1] * nearby + _TRUST[2] * squares
         weights = evenness / np.sqrt(variances * float(self.redundancy))
         if self._moving:
-            weights *= np.maximum(1 - (nearby / (_MOVER * noise)) ** 2, 0)
+            spread = self.focal**2 * model.shake.poses[:, :2].var(0).sum() / _STILL**2
+            weights *= np.maximum(1 - (nearby / (float(np.clip(_MOVER[0] * spread, *_MOVER)) * noise)) ** 2, 0)
         return Comparison(views, reblurred, outward, residuals, evenness, noise, weights)
 
 

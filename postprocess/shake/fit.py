@@ -13,23 +13,25 @@ where H_k is the homography of pose k, and `gain` and `field` are smooth. The fi
 
 by Gauss-Newton steps, in turns on the poses and on the field, from coarse to fine. The weights w are found anew for
 each step (comparison.py), which makes the loss a robust one. Each point of the sharp image then belongs at its mean
-position over the poses.
+position over the poses. A last step, relief.py, can add offsets and gains that step.
 """
 
+from copy import copy
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from postprocess.imaging import grid, tone
 from postprocess.imaging.light import Light, smooth
+from postprocess.imaging.warp import transform, zoom
 from postprocess.shake import Shake
 from postprocess.shake.comparison import BlurModel, Comparison, Level
 from postprocess.shake.field import improve_field
 from postprocess.shake.first_guess import guess_shakes
 from postprocess.shake.poses import MOST_POSES, USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
+from postprocess.shake.relief import find_relief
 
 
 class Update(Enum):
@@ -74,7 +76,7 @@ _SHORT_SCHEDULE = (
 _FEW_POSES = 12
 """So few, which is a shake of under about 25 output pixels, settle in the short schedule."""
 _REFINEMENT = Stage(
-    1.4, 4, (_FILL, _POSES, _POSES, _RESEAT, _POSES, _FIELD, _POSES, _POSES, _FIELD, _POSES), (0.01,) * 2
+    1.4, 4, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _POSES, _FIELD, _POSES, _POSES, _FIELD, _POSES), (0.01,) * 2
 )
 
 _CELLS, _SMALLEST_CELL = 22, 17
@@ -98,6 +100,8 @@ class Fit:
     model: BlurModel
     level: Level
     comparison: Comparison
+    asked: np.ndarray | None = None
+    """For the cells of a relief, how far each would move if it could. None if no relief was sought."""
 
     @cached_property
     def unexplained(self) -> float:
@@ -123,12 +127,16 @@ class Fit:
 
     def sources(self, cells: grid.Shape) -> np.ndarray:
         """For the centres of equal cells of the blurred image, the points of the sharp one that belong there."""
-        shape, intrinsics = self.level.shape, self.level.intrinsics
-        points = self.model.shake.at_mean_position(intrinsics, grid.centres(shape, cells)).astype(np.float32)
-        field = grid.spread(self.model.field[:2], shape)
-        return points + [
-            cv2.remap(axis, points[0], points[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for axis in field
-        ]
+        points = self._at_mean_position(cells)
+        return points + grid.sample(grid.spread(self.model.field[:2], self.level.shape), points)
+
+    def aligned(self, layers: np.ndarray) -> np.ndarray:
+        """Maps of equal cells of the sharp image, moved to where those belong in the blurred one."""
+        to_cells = zoom(*np.divide(layers.shape[1:], self.level.shape)[::-1])
+        return grid.sample(layers, transform(to_cells, self._at_mean_position(layers.shape[1:])))
+
+    def _at_mean_position(self, cells: grid.Shape) -> np.ndarray:
+        return self.model.shake.at_mean_position(self.level.intrinsics, grid.centres(self.level.shape, cells))
 
 
 @dataclass(frozen=True)
@@ -154,10 +162,21 @@ def fit_shake(sight: Sight) -> Fit:
     return min(fits, key=lambda fit: -fit.background if sight.moving else fit.unexplained)
 
 
+def with_relief(fit: Fit, moving: bool) -> Fit:
+    """The fit carried on for small things that its field passes over. Where things may move, they are only found."""
+    level = copy(fit.level)
+    relief, asked = find_relief(fit.model, level, fit.comparison)
+    if moving:
+        return replace(fit, asked=asked)
+    model = replace(fit.model, relief=relief)
+    return Fit(model, level, level.compare_anew(model), asked)
+
+
 def refine(fit: Fit, sight: Sight) -> Fit:
     """The fit carried on in the same images at about twice the size."""
     down, across = np.divide(sight.blur.values.shape, fit.level.shape)
-    model = replace(fit.model, field=fit.model.field * np.reshape([across, down, 1], (3, 1, 1)))
+    scale, relief = np.reshape([across, down, 1], (3, 1, 1)), fit.model.relief
+    model = replace(fit.model, field=fit.model.field * scale, relief=None if relief is None else relief * scale)
     stride = max(_REFINEMENT.stride, round(np.sqrt(sight.blur.values.size / _MOST_POINTS)))
     return _run((replace(_REFINEMENT, stride=stride),), model, sight)
 
@@ -167,7 +186,7 @@ def _first_model(guess: Shake, sight: Sight) -> BlurModel:
     field = np.zeros((3, *grid.node_counts(shape, min(_CELLS, max(shape) // _SMALLEST_CELL))))
     sharp, blur = (max(float(np.nanmean(np.minimum(each.values, 0.5))), 1e-5) for each in (sight.sharp, sight.blur))
     field[2] = np.log(blur / sharp)
-    return BlurModel(guess, field, 0.0, USUAL_VIGNETTE, np.zeros(len(tone.KNEES)))
+    return BlurModel(guess, field, 0.0, USUAL_VIGNETTE, np.zeros(len(tone.BEND_RANGES)))
 
 
 def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:

@@ -15,8 +15,8 @@ USUAL_VIGNETTE = 0.6
 """Of a wide lens at full aperture."""
 _VIGNETTE_SPREAD, _TONE_SPREAD, _SLIDE_SPREAD = 0.3, 0.5, 0.002
 """The priors' standard deviations: about the usual vignette, the assumed tone curve and the poses' mean slide."""
-_VIGNETTE_RANGE, _TONE_RANGE = (0, 2), (-0.3, 8)
-"""Past these a vignette is absurd, and a tone curve could turn back on itself. The top reaches a linear picture."""
+_VIGNETTE_RANGE = (0, 2)
+"""Past these a vignette is absurd."""
 _COARSE = 4
 """Smoothed by more than this, streaks show too little of their shape to tell the vignette or the tone curve."""
 _DAMPING, _BLANK_DAMPING = 0.02, 100
@@ -44,7 +44,7 @@ class _Unknowns:
 
     @classmethod
     def of(cls, poses: int, level: Level) -> "_Unknowns":
-        sizes = (poses * OWN_MOTIONS, len(MOTIONS) - OWN_MOTIONS, len(level.shading), 1, 1, len(tone.KNEES))
+        sizes = (poses * OWN_MOTIONS, len(MOTIONS) - OWN_MOTIONS, len(level.shading), 1, 1, len(tone.BEND_RANGES))
         return cls(*(slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))))
 
     def of_each_pose(self, motion: int) -> slice:
@@ -59,7 +59,7 @@ def improve_poses(model: BlurModel, level: Level, comparison: Comparison) -> Non
     _add_priors(at, normal, gradient, model, level.sigma)
     lowest, highest = np.full(len(gradient), -np.inf), np.full(len(gradient), np.inf)
     lowest[at.vignette], highest[at.vignette] = np.subtract(_VIGNETTE_RANGE, model.vignette)
-    lowest[at.tone], highest[at.tone] = np.subtract.outer(_TONE_RANGE, model.tone)
+    lowest[at.tone], highest[at.tone] = tone.BEND_RANGES.T - model.tone
     step = _solve_within(normal, gradient, lowest, highest)
 
     moves = np.hstack([step[at.own].reshape(len(poses), -1), np.tile(step[at.shared], (len(poses), 1))])

@@ -168,6 +168,17 @@ def test_a_blown_pair_cannot_serve_as_a_reference(worn):
     assert why_no_reference(worn.reference.transforms) is None
 
 
+@pytest.mark.parametrize(("covered", "fails"), [(0.03, []), (0.15, ["moved_share"])])
+def test_a_reference_is_lost_to_a_covered_lens_but_not_to_a_small_difference(worn, covered, fails):
+    job = job_for(without(worn.reference_pair, raw=None))
+    sharp, blur = job.pictures["RealBlur-J"]
+    pixels, (rows, columns) = blur.pixels.copy(), (np.array(blur.pixels.shape[:2]) * covered**0.5).astype(int)
+    pixels[-rows - 30 : -30, 30 : 30 + columns] = (20, 150, 40)
+    result = process(replace(job, pictures={"RealBlur-J": (sharp, replace(blur, pixels=pixels))}))
+    assert failed(result) == fails
+    assert (result.mask == 0).mean() > 0.8 * covered
+
+
 def test_limits_in_pixels_follow_the_output_unless_they_are_set(worn):
     job = job_for(without(worn.reference_pair, raw=None))
     full = replace(job, canvas=job.canvas.resized((3094, 2721)), limits={"max_smear_px": 7})

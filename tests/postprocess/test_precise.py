@@ -7,7 +7,7 @@ from ingest.files.images import read_image
 from postprocess import shake
 from postprocess.align import align
 from postprocess.imaging import grid
-from postprocess.imaging.pixels import grey, to_unit
+from postprocess.imaging.pixels import grey, quantise, srgb_encode, to_unit
 from postprocess.imaging.trajectory import convolve, rasterise
 from postprocess.kernel import cell_displacement
 from postprocess.measures.sharpness import focus_difference, smear_length, tile_spectra
@@ -125,6 +125,12 @@ def test_a_bad_pair_fails_its_check(scene, blur, check):
     assert check in failed(align(*map(encoded, SPOILERS[check](scene, blur))))
 
 
+@pytest.mark.parametrize("sigma", [1.6, 3.5])
+def test_a_soft_sharp_frame_is_blamed_on_its_own_camera(scene, blur, sigma):
+    work = align(encoded(cv2.GaussianBlur(scene, (0, 0), sigma)), encoded(blur)).work
+    assert work.measures.defocus < -1.2
+
+
 def test_the_reason_names_the_real_cause(scene, blur):
     def reason(*pair, **options):
         (only,) = [check.reason for check in align(*map(encoded, pair), **options).work.checks if not check.passed]
@@ -158,6 +164,18 @@ def test_a_large_picture_is_fitted_as_finely_as_a_small_one():
     assert failed(align(encoded(cv2.blur(large, (4, 1))), encoded(large))) == ["swapped"]
 
 
+@pytest.mark.parametrize(("enlargement", "limit"), [(1, 0.08), (4, 0.15)])
+def test_srgb_pictures_are_averaged_in_their_own_light_at_any_size(enlargement, limit):
+    """A wrong tone curve weighs the bright end of a streak wrongly, the more so the longer it is."""
+    shape = 520 * enlargement, 560 * enlargement
+    light = np.tile(leaves(2, (520, 560)).mean(2), (enlargement,) * 2) ** 2 * cv2.resize(grey(leaves(3)), shape[::-1])
+    light *= 0.8 / light.max()
+    path = HOOK * (1 + enlargement) / 1.5
+    pair = (quantise(srgb_encode(image), np.uint8) for image in (light, convolve(light, rasterise(path))))
+    moved = grid.centres(shape, CELLS) - align(*pair).work.warp.sources(shape, CELLS)
+    assert np.hypot(*(moved - path.mean(0)[:, None, None])).mean() < limit
+
+
 def test_a_passing_cars_clipped_lights_count_as_movement(scene, blur):
     trail = cv2.line(blur.copy(), (60, 200), (200, 215), (5, 5, 5), 2)
     assert failed(align(encoded(scene), encoded(trail))) == ["moved_share"]
@@ -175,6 +193,13 @@ def test_focus_is_read_in_a_picture_that_is_mostly_plain(scene, sigma):
 def test_a_smears_length_is_read_from_one_image(scene, length):
     path = np.linspace(-0.5, 0.5, 41)[:, None] * length * np.array([0.8, 0.6])
     assert smear_length(tile_spectra(noisy(grey(shaken(scene, path)), 0.002))) == pytest.approx(length, abs=1)
+
+
+def test_a_smear_is_read_across_the_scenes_own_grain(scene):
+    grained = cv2.GaussianBlur(grey(scene), (1, 0), 0.1, sigmaY=2.1)
+    smeared = shaken(grained, np.linspace((-4.5, 0), (4.5, 0), 41))
+    assert (smear_length(tile_spectra(grained)) or 0) < 3
+    assert smear_length(tile_spectra(noisy(smeared, 0.001))) == pytest.approx(9, abs=1)
 
 
 def test_real_sharp_frames_are_not_called_smeared(real_data):

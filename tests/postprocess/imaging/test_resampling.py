@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -48,6 +50,18 @@ def test_a_warp_survives_its_record():
     sources = points * 1.01 + 3 + np.sin(points[::-1] / 90)
     warp = Warp.from_json(Warp.through((400, 480), sources, (11, 13)).to_json())
     assert np.abs(warp.sources((400, 480), (30, 36)) - sources).max() < 0.03
+
+
+def test_a_relief_is_drawn_where_it_lies_and_survives_its_record():
+    relief = np.zeros((2, 40, 48))
+    relief[:, 10:20, 30:36] = np.reshape([1.53, -0.25], (2, 1, 1))
+    warp = Warp.from_json(json.loads(json.dumps(Warp(np.eye(3)).with_relief(relief).to_json())))
+    canvas = Canvas(K, (400, 480))
+    moved = locate(CAMERA, canvas, warp, np.s_[90:210]) - locate(CAMERA, canvas, rows=np.s_[90:210])
+    assert moved[:, 15:105, 305:355].mean((1, 2)) == pytest.approx([1.5, -0.25], abs=0.03)
+    assert not moved[:, :5].any() and not moved[:, :, :295].any()
+    assert warp.resized((400, 480), (200, 240)).relief.max() == 0.75
+    assert "relief" not in Warp(np.eye(3)).with_relief(0 * relief).to_json()
 
 
 def test_half_size_development_puts_every_colour_at_the_cells_centre():

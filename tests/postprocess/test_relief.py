@@ -1,0 +1,80 @@
+"""Small things that are out of line with what is around them, on planted pairs."""
+
+import numpy as np
+import pytest
+
+from ingest.files.images import read_image
+from postprocess.align import align
+from postprocess.imaging import grid, tone
+from tests.postprocess.planted import HOOK, SHAPE, leaves, move, noisy, shift
+
+PATH = HOOK - HOOK.mean(0)
+POST, BOUGH = np.s_[40:260, 150:172], np.s_[60:120, 200:260]
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return leaves()
+
+
+def exposed(scene, part, tracks):
+    """The blurred frame, in which `part` is also carried along `tracks`."""
+    cover = np.zeros((*SHAPE, 3), np.float32)
+    cover[part] = 1
+    frames = []
+    for pose, track in zip(PATH, tracks, strict=True):
+        thing, share = (move(image, shift(*track)) for image in (scene * cover, cover))
+        frames.append(move(thing + (1 - share) * scene, shift(*pose)))
+    return np.mean(frames, 0)
+
+
+def aligned(sharp, blur, **options):
+    """The result, how far each pixel was moved, and the marks, in the untrimmed frame."""
+    found = align(tone.from_light(noisy(sharp, 0.002)), tone.from_light(noisy(blur, 0.001, 2)), **options).work
+    marked = np.zeros(SHAPE, bool)
+    marked[found.box] = found.mask == 0
+    return found, grid.centres(SHAPE, SHAPE) - found.warp.sources(SHAPE, SHAPE), marked
+
+
+def test_a_thin_post_is_moved_by_its_own_parallax(scene):
+    found, moved, marked = aligned(scene, exposed(scene, POST, [(-1.5, -1)] * len(PATH)))
+    assert all(check.passed for check in found.checks)
+    assert moved[:, 60:240, 155:165].mean((1, 2)) == pytest.approx([-1.5, -1], abs=0.3)
+    assert np.hypot(*moved[:, 20:-20, 20:135]).mean() < 0.06
+    assert marked[:, :130].mean() < 0.01
+
+
+def test_a_swaying_bough_goes_towards_its_mean_position_and_is_marked(scene):
+    """Its own blur is not modelled, so it stops short, nearer to where it lingered."""
+    sway = np.outer(1.5 * np.sin(np.linspace(0, 2.5, len(PATH))), (1, 0))
+    found, moved, marked = aligned(scene, exposed(scene, BOUGH, sway))
+    assert all(check.passed for check in found.checks)
+    assert 0.5 < moved[0, 70:110, 212:252].mean() / sway[:, 0].mean() < 1.1
+    assert marked[BOUGH].mean() > 0.9
+    assert marked[150:].mean() < 0.01
+
+
+def test_where_things_may_move_it_is_marked_and_left_where_it_was(scene):
+    found, moved, marked = aligned(scene, exposed(scene, BOUGH, [(1.5, 0)] * len(PATH)), moving=True)
+    assert found.warp.relief is None
+    assert np.hypot(*moved[:, *BOUGH]).mean() < 0.15
+    assert marked[BOUGH].mean() > 0.9
+
+
+def test_a_pane_or_a_flickering_lamp_bends_nothing(scene):
+    sharp, lit = scene.copy(), scene.copy()
+    sharp[BOUGH] *= 1.8
+    glow = 1 / (1 + (np.hypot(*(np.indices(SHAPE) - np.reshape([200, 90], (2, 1, 1)))) / 3) ** 3)[..., None]
+    sharp += 6 * glow
+    lit += 11 * glow
+    found, moved, _ = aligned(sharp, exposed(lit, BOUGH, 0 * PATH))
+    assert "with_relief" in found.seconds
+    assert np.hypot(*moved[:, 15:-15, 15:-15]).max() < 0.25
+
+
+def test_a_real_flat_print_is_hardly_bent(real_data):
+    sharp, shares = read_image(real_data / "koehler/sharp/2.jpg"), []
+    for number in (1, 5, 6, 7, 12):
+        relief = align(sharp, read_image(real_data / f"koehler/blur/2_{number}.png")).work.warp.relief
+        shares.append(0 if relief is None else relief.any(0).mean())
+    assert np.mean(shares) < 0.02
