@@ -3,6 +3,7 @@
 import io
 import struct
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from rig.config import MAX_FRAME_PIXELS, MAX_FRAME_SIDE
 from rig.exif import RAW_SUFFIXES, UNREAD_SUFFIXES, VIDEO_SUFFIXES
 
 MAX_FILE_BYTES = 2_000_000_000
+HEADER_ERRORS = KeyError, OSError, SyntaxError, ValueError
 _OVERSHOOT, _OUTLYING_SHARE = 0.1, 0.01
 """Filters and networks overshoot 0..1 a little. More than that is another scale, which clipping would ruin."""
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -42,7 +44,7 @@ def read_image(path: Path) -> np.ndarray:
     _refuse_other_kinds(path)
     data = read_bytes(path)
     try:
-        size, is_jpeg, is_grey = _header(data)
+        size, is_jpeg, is_grey = picture_header(io.BytesIO(data))
         refuse_absurd_size(path, *size)
         if is_jpeg:  # OpenCV would fill in what a damaged JPEG lacks.
             image = simplejpeg.decode_jpeg(data, "GRAY" if is_grey else "RGB")
@@ -51,7 +53,7 @@ def read_image(path: Path) -> np.ndarray:
             image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except Image.DecompressionBombError as error:
         raise UnusableFileError(f"{path} claims more than the limit of {MAX_FRAME_PIXELS:,} pixels") from error
-    except (KeyError, OSError, SyntaxError, ValueError, cv2.error) as error:
+    except (*HEADER_ERRORS, cv2.error) as error:
         raise UnusableFileError(f"{path} is damaged, or is not a picture") from error
     if image is None:
         raise UnusableFileError(f"{path} is damaged, or is stored in a way that OpenCV cannot decode")
@@ -71,13 +73,15 @@ def _refuse_other_kinds(path: Path) -> None:
         raise UnusableFileError(f"{path} is a raw file, and a developed picture is needed here")
 
 
-def _header(data: bytes) -> tuple[tuple[int, int], bool, bool]:
+def picture_header(file: BinaryIO) -> tuple[tuple[int, int], bool, bool]:
     """The size, whether it is a JPEG, and whether it is grey."""
-    if data.startswith(tuple(TiffImagePlugin.PREFIXES)):  # Pillow cannot open every TIFF, but reads its tags.
+    is_tiff = file.read(4) in TiffImagePlugin.PREFIXES
+    file.seek(0)
+    if is_tiff:  # Pillow cannot open every TIFF, but reads its tags.
         tags = Image.Exif()
-        tags.load_from_fp(io.BytesIO(data))
+        tags.load_from_fp(file)
         return (tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]), False, False
-    with Image.open(io.BytesIO(data)) as header:
+    with Image.open(file) as header:
         return header.size, header.format in ("JPEG", "MPO"), header.mode in ("L", "LA")
 
 

@@ -9,6 +9,7 @@ import rawpy
 from PIL import Image
 
 from ingest.cores import available_cores
+from ingest.files.images import HEADER_ERRORS, picture_header
 from rig.errors import RealBlurError
 from rig.exif import RAW_SUFFIXES
 
@@ -32,14 +33,14 @@ def workers_that_fit(paths: Iterable[Path]) -> int:
 
 def _bytes_needed(path: Path) -> int:
     width = height = 0
-    with suppress(OSError, Image.DecompressionBombError, rawpy.LibRawError):  # Decoding it will name the fault.
+    with suppress(*HEADER_ERRORS, Image.DecompressionBombError, rawpy.LibRawError):  # Decoding it will name the fault.
         if path.suffix.lower() in RAW_SUFFIXES:
             with rawpy.RawPy() as raw:
                 raw.open_file(str(path))
                 width, height = raw.sizes.width, raw.sizes.height
         else:
-            with Image.open(path) as header:
-                width, height = header.size
+            with path.open("rb") as file:
+                width, height = picture_header(file)[0]
     return _BYTES_AT_REST + _BYTES_PER_PIXEL * width * height
 
 

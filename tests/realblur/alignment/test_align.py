@@ -3,6 +3,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import psutil
 import pytest
@@ -111,6 +112,13 @@ def test_a_pair_too_large_for_the_memory_is_refused_from_its_header(tmp_path, mo
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=4_000_000_000))
     with pytest.raises(RealBlurError, match=r"needs about .* and 4\.0 GB are free"):
         run("align", huge, huge, "--out", tmp_path / "out")
+
+
+def test_a_float_tiff_is_judged_by_its_header_too(tmp_path, monkeypatch):
+    cv2.imwrite(str(floats := tmp_path / "floats.tif"), np.zeros((1000, 1000, 3), np.float32))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=420_000_000))
+    with pytest.raises(RealBlurError, match="too large for this computer"):
+        run("align", floats, floats, "--out", tmp_path / "out")
 
 
 def test_real_raw_files_give_linear_16_bit_pairs(tmp_path, real_data):
