@@ -53,7 +53,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--inputs", type=Path, help="keep the rendered scenes here, and use those that are there")
     parser.add_argument("--scenes", type=int, default=2, help="for each setting")
     parser.add_argument("--pairs", type=int, default=3, help="good blur pairs in each scene")
-    parser.add_argument("--seed", type=int, default=7000)
+    parser.add_argument("--seed", type=int, default=31000)
     parser.add_argument("--other-methods", action="store_true", help="also run paper mode and the recipe")
     parser.add_argument("--downsample", type=int, choices=(1, 2, 4, 8), help="lengths are then in its output pixels")
     parser.add_argument("--each", action="store_true", help="list every pair")
@@ -156,14 +156,14 @@ def _bad_pairs(trials: list[Trial]) -> None:
 def _real_pairs(trials: list[RealTrial]) -> None:
     rows = []
     for group, own in _grouped(trials, lambda trial: trial.pair.group).items():
-        followed = [trial.followed_px for trial in own]
-        accepted = f"{sum(not trial.failed for trial in own)} of {len(own)}"
-        rows.append([group, accepted, np.mean(followed), max(followed), _commonest(trial.failed for trial in own)])
-    header = ["set", "accepted", "px that the truth follows a nudge", "worst", "commonest failed checks"]
+        followed = [trial.followed_px for trial in own if not trial.failed]
+        nudges = (np.mean(followed), max(followed)) if followed else (np.nan, np.nan)
+        rows.append([group, f"{len(followed)} of {len(own)}", *nudges, _commonest(trial.failed for trial in own)])
+    header = ["set", "accepted", "px that their truth follows a nudge", "worst", "commonest failed checks"]
     print_table("Real pairs", header, rows)
     for trial in trials:
         if trial.failed:
-            print(f"Rejected: {trial.pair.blur.name} {trial.failed}")
+            print(f"Rejected: {trial.pair.blur.name} {trial.failed}; it follows a nudge by {trial.followed_px:.2f} px")
 
 
 def _real_shakes(folder: Path) -> None:

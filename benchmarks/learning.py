@@ -16,7 +16,7 @@ import psutil
 from benchmarks.commands import realblur
 from benchmarks.plain_trainer import crops_per_second
 from benchmarks.tables import print_table
-from benchmarks.training_sets import TrainingSets
+from benchmarks.training_sets import FOLDS, TrainingSets
 from realblur.datasets.loader import PairDataset
 from realblur.learning.training import TrainingOptions, train_network
 from realblur.support.terminal import say
@@ -109,13 +109,15 @@ def main() -> None:
     parser.add_argument("--photos", type=Path, required=True, help="sharp photographs; every fourth is for testing")
     parser.add_argument("--inputs", type=Path, required=True, help="keeps the sets and the runs, for the next time")
     parser.add_argument("--scenes", type=int, default=40, help="scenes of 7 pairs to train on, in new --inputs")
+    parser.add_argument("--fold", type=int, choices=range(FOLDS), default=0, help="the first photograph to test on")
     parser.add_argument("--minutes", type=float, default=8, help="training: how long")
     parser.add_argument("--real", type=Path, nargs="*", default=[], help="training: sets of real pairs to try")
     parser.add_argument("--steps", type=int, default=10_000, help="worth: for each network")
     parser.add_argument("--seeds", type=int, default=3, help="worth: networks for each row")
     parser.add_argument("--studies", nargs="+", choices=_STUDIES, default=_STUDIES, help="worth: all by default")
     options = parser.parse_args()
-    parts[options.part](TrainingSets(options.inputs.resolve(), options.photos, options.scenes), options)
+    sets = TrainingSets(options.inputs.resolve() / f"fold{options.fold}", options.photos, options.scenes, options.fold)
+    parts[options.part](sets, options)
 
 
 if __name__ == "__main__":

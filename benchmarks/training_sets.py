@@ -25,7 +25,7 @@ from rig.simulator_settings import SimulatorSettings
 
 SENSOR_SCALE = 0.25
 """The smallest sensor that still gives the paper's 680 x 773 pixels."""
-BLUR_PAIRS, TEST_SCENES = 6, 4
+BLUR_PAIRS, TEST_SCENES, FOLDS = 6, 4, 4
 _SEEDS = {"train": 0, "test": 2}
 
 
@@ -36,6 +36,8 @@ class TrainingSets:
     root: Path
     photos: Path
     scenes: int
+    fold: int = 0
+    """Every fourth photograph, from this one, is kept for testing."""
 
     def training(self, mode: str) -> Path:
         """With no test split of its own."""
@@ -91,11 +93,10 @@ class TrainingSets:
         return dataset
 
     def _photographs(self, side: str) -> Path:
-        """Every fourth, from the second, is kept for testing."""
         folder = self.root / side / "photos"
         folder.mkdir(parents=True, exist_ok=True)
         for place, path in enumerate(filter(is_picture, find_files(self.photos))):
-            if (place % 4 == 1) == (side == "test"):
+            if (place % FOLDS == self.fold) == (side == "test"):
                 shutil.copyfile(path, folder / path.name)
         return folder
 
