@@ -35,3 +35,10 @@ def page(browser):
 def assert_accessible(page):
     violations = Axe().run(page).response["violations"]
     assert [(found["id"], node["html"]) for found in violations for node in found["nodes"]] == []
+
+
+def assert_accessible_file(page, path):
+    page.goto(path.as_uri())
+    for size in (DESKTOP, PHONE):
+        page.set_viewport_size(size)
+        assert_accessible(page)

@@ -12,6 +12,7 @@ from ingest.files.images import read_image
 from realblur.learning import tiles
 from realblur.learning.onnx_model import OnnxModel
 from rig.errors import RealBlurError
+from tests.browser import assert_accessible_file
 from tests.realblur.datasets.sets import files_in, linear, run, run_json, save, texture
 
 BOX = "y = AveragePool<kernel_shape=[9,9], pads=[4,4,4,4]>(x)"
@@ -97,6 +98,12 @@ def test_pictures_as_people_have_them_keep_their_names_and_get_a_page(tmp_path):
     assert (page.count("<img"), "<b>.png" in page, "&lt;b&gt;.png" in page) == (12, False, True)
     with pytest.raises(RealBlurError, match="holds the input"):
         run("deblur", tmp_path / "m.onnx", folder, "--out", folder)
+
+
+def test_the_side_by_side_page_is_accessible(tmp_path, page):
+    save(tmp_path / "photos/street.png", texture(1))
+    run("deblur", model(tmp_path / "m.onnx"), tmp_path / "photos", "--out", tmp_path / "out")
+    assert_accessible_file(page, tmp_path / "out/side-by-side.html")
 
 
 @pytest.mark.parametrize(

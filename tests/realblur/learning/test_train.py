@@ -10,6 +10,7 @@ import pytest
 
 from realblur.learning.onnx_model import OnnxModel
 from rig.errors import RealBlurError
+from tests.browser import assert_accessible_file
 from tests.realblur.datasets.sets import files_in, linear, run, run_json, texture
 
 TINY = ("--crop", 32, "--batch", 4, "--cpu")
@@ -39,6 +40,11 @@ def test_it_learns_without_the_test_split_and_deblur_runs_the_result(training, p
     run("deblur", tmp_path / "run", pairs, "--out", tmp_path / "results")
     scores = run_json("evaluate", tmp_path / "results", "--gt", pairs)
     assert scores["methods"][0]["plain_psnr"] > scores["input"]["plain_psnr"] + 0.5
+
+
+def test_the_curve_is_accessible(training, pairs, tmp_path, page):
+    run("train", pairs, "--out", tmp_path / "run", "--steps", 3, *TINY)
+    assert_accessible_file(page, tmp_path / "run/curve.html")
 
 
 @pytest.mark.parametrize("ending", ["crash", "signal"])
