@@ -4,10 +4,9 @@ import cv2
 import numpy as np
 
 from postprocess.imaging import grid
-from postprocess.imaging.light import smooth
+from postprocess.imaging.light import Near, smooth
 from postprocess.imaging.warp import Box
 from postprocess.job import Job
-from postprocess.lighting.samples import Near
 from postprocess.photometry import LightMatch
 from postprocess.shake.fit import Fit
 

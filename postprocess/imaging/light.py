@@ -62,3 +62,14 @@ class Light:
 
 def smooth(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(image, (2 * int(3 * sigma) + 1,) * 2, sigma).reshape(image.shape)
+
+
+class Near:
+    """Gaussian means over the cells `where`."""
+
+    def __init__(self, where: np.ndarray, sigma: float) -> None:
+        self._where, self._sigma = where.astype(np.float32), sigma
+        self._scale = 1 / np.maximum(smooth(self._where, sigma), 1e-3)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return smooth(values * self._where, self._sigma) * self._scale

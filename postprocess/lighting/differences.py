@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from postprocess.imaging.light import DARK, smooth
-from postprocess.lighting.samples import Near, Samples, mean_channel
+from postprocess.imaging.light import DARK, Near, smooth
+from postprocess.lighting.samples import Samples, mean_channel
 
 _NEAR, _WIDE = 1.2, 3.5
 """Gaussian windows, in cells."""

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from postprocess.imaging import grid, tone
-from postprocess.imaging.light import Light, smooth
+from postprocess.imaging.light import Light, Near, smooth
 from postprocess.shake import reblur
 
 _SIGMA, _STRIDE = 1.5, 3
@@ -60,17 +60,6 @@ class Samples:
         observed, modelled = (np.sqrt(np.maximum(mean_channel(image), 0)) for image in (self.observed, model))
         detail, left = (np.abs(fine(x) - coarse(x))[where].sum() for x in (observed, observed - modelled))
         return float(left / detail) if detail else 1.0
-
-
-class Near:
-    """Gaussian means over the cells `where`."""
-
-    def __init__(self, where: np.ndarray, sigma: float) -> None:
-        self._where, self._sigma = where.astype(np.float32), sigma
-        self._scale = 1 / np.maximum(smooth(self._where, sigma), 1e-3)
-
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        return smooth(values * self._where, self._sigma) * self._scale
 
 
 def mean_channel(image: np.ndarray) -> np.ndarray:

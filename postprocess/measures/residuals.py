@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from postprocess.imaging import grid
+from postprocess.imaging.light import Near
 from postprocess.imaging.pixels import resize
-from postprocess.lighting.samples import Near
 from postprocess.shake.fit import LONGEST_PATH, Fit
 
 _TILES = 12
