@@ -38,6 +38,7 @@ def assert_accessible(page):
 
 
 def assert_accessible_file(page, path):
+    """On a desktop and on a phone, at whose size the page is left open."""
     page.goto(path.as_uri())
     for size in (DESKTOP, PHONE):
         page.set_viewport_size(size)

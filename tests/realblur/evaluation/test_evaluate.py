@@ -14,7 +14,7 @@ from realblur.datasets.pairs import ImagePair, read_rgb, to_eight_bits
 from realblur.evaluation.naming import Results
 from realblur.evaluation.tone import likeliest_rendition
 from rig.errors import RealBlurError
-from tests.browser import DESKTOP, PHONE, assert_accessible
+from tests.browser import PHONE, assert_accessible_file
 from tests.realblur.datasets.sets import blurred, linear, run, run_json, save, shot, texture
 
 TEST = [(1, 2), (1, 10), (6, 2), (6, 10)]
@@ -241,11 +241,8 @@ def test_the_page_opens_with_the_winner_and_fits_a_phone(six_scenes, tmp_path, p
     document = run_json("evaluate", bad, good, "--gt", six_scenes, "--html", tmp_path / "page.html")
     gain = document["methods"][1]["psnr"] - document["input"]["psnr"]
     assert (document["winner"], document["methods"][1]["gain_db"]) == (good.name, pytest.approx(gain))
-    page.goto((tmp_path / "page.html").as_uri())
+    assert_accessible_file(page, tmp_path / "page.html")
     assert f"{gain:.2f} dB above the blurred input" in page.inner_text("h1 + p")
-    for size in (DESKTOP, PHONE):
-        page.set_viewport_size(size)
-        assert_accessible(page)
     score = page.get_by_role("cell", name=f"{gain:+.2f}").bounding_box()
     assert score["x"] + score["width"] <= PHONE["width"]
     assert page.get_by_role("cell", name="smudge (worse than the input)").first.is_visible()
