@@ -13,7 +13,7 @@ from postprocess.shake.fit import Fit
 _ASKED, _USUAL = 0.08, 1.5
 """A place is marked if it asks to move by the first, in the fit's pixels, beyond so many times what is usual in the
 frame. The asking is cautious: most such places are a pixel or more out, or have swayed as far."""
-_ASKED_WINDOW = 1.2
+_ASKED_WINDOW = 0.9
 """In cells of the relief."""
 _AROUND, _MOSTLY = 4, 0.35
 """A Gaussian window, in cells, and a share of it."""

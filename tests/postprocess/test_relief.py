@@ -72,9 +72,9 @@ def test_a_pane_or_a_flickering_lamp_bends_nothing(scene):
     assert np.hypot(*moved[:, 15:-15, 15:-15]).max() < 0.25
 
 
-def test_a_real_flat_print_is_hardly_bent(real_data):
-    sharp, shares = read_image(real_data / "koehler/sharp/2.jpg"), []
-    for number in (1, 5, 6, 7, 12):
-        relief = align(sharp, read_image(real_data / f"koehler/blur/2_{number}.png")).work.warp.relief
-        shares.append(0 if relief is None else relief.any(0).mean())
-    assert np.mean(shares) < 0.02
+@pytest.mark.parametrize("name", ["1_9", "1_11", "2_5", "2_11", "2_12"])
+def test_a_real_flat_print_asks_for_a_relief_and_gets_none(name, real_data):
+    sharp, blur = (read_image(real_data / "koehler" / path) for path in (f"sharp/{name[0]}.jpg", f"blur/{name}.png"))
+    found = align(sharp, blur).work
+    assert "with_relief" in found.seconds
+    assert found.warp.relief is None
