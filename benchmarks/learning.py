@@ -69,7 +69,9 @@ def _gain(sets: TrainingSets, names: tuple[str, ...], steps: int, seed: int) -> 
     run = _kept(sets, "-".join([*names, str(steps), str(seed)]))
     if not (scores := run / "scores.json").exists():
         folders = [sets.training(name) if name in ("paper", "precise") else sets.synthetic(name) for name in names]
-        train_network(TrainingOptions(folders, steps=steps, network="small", hold_out=False, seed=seed), run, say)
+        # Nothing is shaken anew, as that would hide how well the stored pairs are aligned.
+        options = TrainingOptions(folders, steps=steps, network="small", hold_out=False, seed=seed, reshaken=0)
+        train_network(options, run, say)
         scores.write_text(json.dumps(_scored(run, sets.true_pairs())))
     return json.loads(scores.read_text())
 

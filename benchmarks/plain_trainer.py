@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import torch
 
+from realblur.learning.signature import blur_signature
 from realblur.learning.small_network import SmallNetwork
 
 BATCH, CROP = 8, 96
@@ -25,8 +26,9 @@ def crops_per_second(folder: Path, seconds: float) -> float:
             top, left = (rng.integers(side - CROP) for side in pair.shape[:2])
             crops.append(np.rot90(pair[top : top + CROP, left : left + CROP], rng.integers(4))[:: rng.choice([1, -1])])
         blur, gt = (torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2) / 255).split(3, 1)
+        signature = blur_signature(blur)
         with torch.autocast("cpu", torch.bfloat16):
-            [estimate] = network(blur)
+            [estimate] = network(blur, signature)
         loss = ((estimate - gt) ** 2).mean((1, 2, 3)).add(1e-4).log().mean()
         optimiser.zero_grad()
         loss.backward()

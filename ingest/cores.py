@@ -18,7 +18,7 @@ def available_cores() -> int:
 
 
 def keep_freed_memory() -> None:
-    """Have glibc keep freed blocks for the next pair, which spares most page faults. The peak is no higher."""
+    """Have glibc keep freed blocks for the next pair or batch, which spares most page faults. The peak is no higher."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)

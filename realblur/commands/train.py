@@ -27,6 +27,9 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides the first weights and every crop.")] = 0,
     crop: Annotated[int | None, typer.Option(min=32, max=2048, metavar="PX", help="A multiple of 16.")] = None,
     batch: Annotated[int | None, typer.Option(min=1, max=1024, help="Crops a step, in each process.")] = None,
+    reshaken: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Of the crops, made by shaking a ground truth anew.")
+    ] = None,
     cpu: Annotated[bool, typer.Option("--cpu", help="Leave the GPU alone.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -35,6 +38,8 @@ def train(
         raise typer.BadParameter("give a time above 0, or --steps, not both", param_hint="--minutes")
     if weights and (len(weights) != len(sets) or not all(0 < weight < float("inf") for weight in weights)):
         raise typer.BadParameter(f"give a number above 0 for each of the {len(sets)} sets", param_hint="--weight")
+    if reshaken is not None and not 0 <= reshaken <= 1:
+        raise typer.BadParameter("give a share from 0 to 1", param_hint="--reshaken")
     if crop and crop % 16:
         raise typer.BadParameter("must be a multiple of 16", param_hint="--crop")
     if not (find_spec("torch") and find_spec("onnx")):
@@ -42,7 +47,20 @@ def train(
     from realblur.learning.training import TrainingOptions, describe, train_network
 
     options = TrainingOptions(
-        sets, minutes, steps, network, start_from, subset, weights, lists or (), hold_out, seed, crop, batch, not cpu
+        sets,
+        minutes,
+        steps,
+        network,
+        start_from,
+        subset,
+        weights,
+        lists or (),
+        hold_out,
+        seed,
+        crop,
+        batch,
+        reshaken,
+        not cpu,
     )
     if record := train_network(options, out, say):
         print_result(as_json, {"out": out} | record.model_dump(), describe(record, out))

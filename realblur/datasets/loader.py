@@ -27,7 +27,7 @@ CACHE_GB = 32.0
 """Room for the published RealBlur-R's training pairs, which take 23 GB."""
 LoaderSplit = Literal["train", "valid", "test", "all"]
 _BLUR, _GT, _MASK = slice(0, 3), slice(3, 6), slice(6, 7)
-_BLUR_GREEN, _GLANCE_STEP, _HALF_GREY = 1, 6, 127
+_HALF_GREY = 127
 
 
 class Sample(TypedDict):
@@ -64,7 +64,6 @@ class PairDataset:
         lists: Sequence[str | Path] = (),
         masks: bool = False,
         validation: bool = False,
-        candidates: int = 1,
         cache_gb: float = CACHE_GB,
         say: Say | None = None,
     ) -> None:
@@ -72,13 +71,13 @@ class PairDataset:
         training = split in ("train", "all")
         self.crop = (TRAINING_CROP if training else None) if crop == "auto" else crop
         self.flips, self.seed = training if flips is None else flips, seed
-        self.masks, self.candidates = masks, candidates
+        self.masks = masks
         if split not in ("train", "valid", "test", "all"):
             raise ValueError(f"split must be train, valid, test or all, not {split!r}")
         if not sources or seed < 0 or (self.crop is not None and self.crop < 1):
             raise ValueError("give at least one source, a crop of at least 1 and a seed of at least 0")
-        if candidates < 1 or not 0 <= cache_gb < np.inf:
-            raise ValueError("give at least one candidate, and a cache of 0 GB or more")
+        if not 0 <= cache_gb < np.inf:
+            raise ValueError("give a cache of 0 GB or more")
         if weights is not None and (len(weights) != len(sources) or not all(0 < w < np.inf for w in weights)):
             raise ValueError("give one positive weight for each source")
         list_paths = [Path(lists)] if isinstance(lists, str | Path) else [Path(path) for path in lists]
@@ -111,22 +110,32 @@ class PairDataset:
 
     def sample(self, index: int, epoch: int) -> Sample:
         """The same each time that it is asked for."""
-        source = bisect_right(self._starts, index) - 1
-        first, end = self._starts[source : source + 2]
-        # Each epoch goes on where the last stopped, so that a set's pairs are repeated equally often.
-        pairs, extra = self.sets[source], (end - first) % len(self.sets[source])
-        place = (index - first + epoch * extra) % len(pairs)
-        if (planes := self._cache.get(self._first_pairs[source] + place)) is None:
-            planes = _decoded(pairs[place], self.masks)
-            self._cache.keep(self._first_pairs[source] + place, planes)
-        rng = np.random.default_rng([self.seed, epoch, index])
-        planes = _cropped(planes, self.crop, self.candidates, rng) if self.crop else planes
+        (source, place), planes = self._locate(index, epoch), self.planes(index, epoch)
+        rng, pair = np.random.default_rng([self.seed, epoch, index]), self.sets[source][place]
+        planes = _cropped(planes, self.crop, rng) if self.crop else planes
         planes = np.flip(planes, tuple(axis for axis in (1, 2) if self.flips and rng.random() < 0.5))
         values = np.divide(np.ascontiguousarray(planes), np.iinfo(planes.dtype).max, dtype=np.float32)
-        sample: Sample = {"blur": values[_BLUR], "gt": values[_GT], "name": pairs[place].name, "source": source}
+        sample: Sample = {"blur": values[_BLUR], "gt": values[_GT], "name": pair.name, "source": source}
         if self.masks:
-            sample["mask"] = values[_MASK] if pairs[place].mask else np.ones_like(values[:1])
+            sample["mask"] = values[_MASK] if pair.mask else np.ones_like(values[:1])
         return sample
+
+    def planes(self, index: int, epoch: int) -> np.ndarray:
+        """The whole pair that a sample is cut from, to be read only: (planes, rows, columns), in 8 or 16 bits.
+
+        They are the blurred image's three, the ground truth's three and, if it was asked for and stored, the mask.
+        """
+        source, place = self._locate(index, epoch)
+        if (planes := self._cache.get(self._first_pairs[source] + place)) is None:
+            planes = _decoded(self.sets[source][place], self.masks)
+            self._cache.keep(self._first_pairs[source] + place, planes)
+        return planes
+
+    def _locate(self, index: int, epoch: int) -> tuple[int, int]:
+        source = bisect_right(self._starts, index) - 1
+        (first, end), count = self._starts[source : source + 2], len(self.sets[source])
+        # Each epoch goes on where the last stopped, so that a set's pairs are repeated equally often.
+        return source, (index - first + epoch * (end - first)) % count
 
     def set_epoch(self, epoch: int) -> None:
         """Go to an epoch's samples: on resuming, and before each epoch of distributed training."""
@@ -143,7 +152,7 @@ class PairDataset:
 
 
 def _decoded(pair: ImagePair, with_mask: bool) -> np.ndarray:
-    """(planes, rows, columns): the blurred image, the ground truth and the mask, at the depth of the deepest."""
+    """At the depth of the deepest image."""
     assert pair.blur
     images = [read_rgb(pair.blur), read_rgb(pair.gt)]
     if with_mask and pair.mask:
@@ -155,15 +164,8 @@ def _decoded(pair: ImagePair, with_mask: bool) -> np.ndarray:
     return np.stack([plane * (white // np.iinfo(image.dtype).max) for image in images for plane in cv2.split(image)])
 
 
-def _cropped(planes: np.ndarray, side: int, candidates: int, rng: np.random.Generator) -> np.ndarray:
-    """Of several random squares, the one with the most detail: little is learnt from empty sky."""
+def _cropped(planes: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:
     if min(planes.shape[1:]) < side:
         planes = np.pad(planes, [(0, 0), *((0, max(side - n, 0)) for n in planes.shape[1:])], mode="symmetric")
-    corners = rng.integers(np.subtract(planes.shape[1:], side - 1), size=(candidates, 2)).tolist()
-    squares = [planes[:, top : top + side, left : left + side] for top, left in corners]
-    return max(squares, key=_detail) if candidates > 1 else squares[0]
-
-
-def _detail(planes: np.ndarray) -> float:
-    """Of the blurred image. Choosing by the ground truth would teach a network that whatever it sees is blurred."""
-    return float(np.abs(np.diff(planes[_BLUR_GREEN, ::_GLANCE_STEP, ::_GLANCE_STEP].astype(np.int32))).sum())
+    top, left = rng.integers(np.subtract(planes.shape[1:], side - 1))
+    return planes[:, top : top + side, left : left + side]

@@ -1,4 +1,8 @@
-"""A run's training batches, which follow from its seed, and its validation crops."""
+"""A run's training batches, which follow from its seed, and its validation crops.
+
+Crops are cut from a pool of varied pairs that is renewed bit by bit. Those pairs are larger than a crop, since a crop
+shows too little of its shake. So each crop comes with the signature of its surroundings.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -13,94 +17,122 @@ from torch.utils.data import DataLoader
 
 from ingest.cores import available_cores
 from postprocess.scoring import MAX_PSNR
-from realblur.datasets.loader import LoaderSplit, PairDataset, Sample
+from realblur.datasets.loader import LoaderSplit, PairDataset
 from realblur.learning.hardware import Hardware
 from realblur.learning.run import RunSettings
+from realblur.learning.signature import CELL, Turn, blur_signature, channels_after
+from realblur.learning.variations import detail, varied
 from rig.text import Say
 
+_SURROUNDING_CELLS = 7
+"""A pair of the pool is so much wider than a crop."""
+_SEEN_CELLS = 4
+"""The signature that a crop comes with is so much wider. That of its whole pair would be learnt by heart."""
+_USES = 4
+"""It gives crops of so many times its own area before it leaves the pool."""
+_POOL_PIXELS = 128 * 320**2
+"""They take 180 MB."""
 _CANDIDATES = 2
-_UNSHAKEN_SHARE = 0.15
-_SOFTNESS_PX = (0.6, 1.6)
-"""That share of the crops is the ground truth, softened by a Gaussian this wide, as both input and answer. A network
-that has seen few places otherwise takes every soft lens or subject for shake."""
 _VALIDATION_CROPS, _VALIDATION_SIDE = 24, 256
 _MOST_WORKERS = 4
+_CROPS, _PAIRS = range(2)
+"""The streams of random numbers."""
 
 
 class CropBatch(NamedTuple):
     blur: Tensor
     gt: Tensor
     mask: Tensor
+    signature: Tensor
 
 
 class TrainingData:
     """Opens the training and validation splits, and never the test split."""
 
     def __init__(self, settings: RunSettings, say: Say) -> None:
-        self._settings = settings
-        self._samples = self._open("train", settings.crop, say)
+        self._settings, self._samples = settings, _opened(settings, "train", say)
         self.pairs = sum(map(len, self._samples.sets))
-        valid = self._open("valid", _VALIDATION_SIDE, lambda _: None) if settings.hold_out else None
+        valid = _opened(settings, "valid") if settings.hold_out else None
         self.held_out = bool(valid)
-        valid = valid or self._open("train", _VALIDATION_SIDE, lambda _: None)
+        valid = valid or self._samples
         places = np.linspace(0, len(valid), min(_VALIDATION_CROPS, 2 * len(valid)), endpoint=False).astype(int)
         samples = [valid[place] for place in places]
-        self._validation = [_stacked([(sample["blur"], sample["gt"], sample["mask"])]) for sample in samples]
+        self._validation = [[torch.from_numpy(x)[None] for x in (s["blur"], s["gt"], s["mask"])] for s in samples]
 
     def batches(self, crops_done: int, hardware: Hardware) -> DataLoader:
-        """Without end. The processes take turns through one sequence of crops, from where the run has come to."""
-        size = self._settings.batch
-        firsts = count(crops_done + hardware.rank * size, hardware.processes * size)
+        """Without end, from where the run has come to."""
+        crops = _Crops(self._samples, self._settings, hardware.rank, hardware.processes)
+        firsts = count(crops_done // hardware.processes, self._settings.batch)
         workers = 0 if hardware.device.type == "cpu" else min(available_cores() - 1, _MOST_WORKERS)
-        return DataLoader(self, None, sampler=firsts, num_workers=workers, pin_memory=hardware.device.type == "cuda")
-
-    def __getitem__(self, first: int) -> CropBatch:
-        """The batch that starts at this place in the sequence."""
-        seed, length, crops = self._settings.seed, len(self._samples), []
-        rng = np.random.default_rng([seed, first])
-        for epoch, place in (divmod(n, length) for n in range(first, first + self._settings.batch)):
-            crops.append(_augmented(self._samples.sample(int(_order(seed, epoch, length)[place]), epoch), rng))
-        return _stacked(crops)
+        return DataLoader(crops, None, sampler=firsts, num_workers=workers, pin_memory=hardware.device.type == "cuda")
 
     def validation_psnr(self, deblur: Callable[[Tensor], Tensor]) -> float:
         """Plain, over the pixels that the masks trust."""
-        trusted = [crop for crop in self._validation if crop.mask.any()] or self._validation
+        trusted = [crop for crop in self._validation if crop[2].any()] or self._validation
         errors = [
             ((deblur(blur) - gt).square() * mask).mean() / mask.mean().clamp(min=1e-6) for blur, gt, mask in trusted
         ]
         return (-10 * torch.stack(errors).log10()).clamp(max=MAX_PSNR).mean().item()
 
-    def _open(self, split: LoaderSplit, crop: int, say: Say) -> PairDataset:
-        settings = self._settings
-        return PairDataset(
-            settings.sets,
-            split,
-            subset=settings.subset,
-            crop=crop,
-            weights=settings.weights if split == "train" else None,
-            seed=settings.seed,
-            lists=settings.lists,
-            masks=True,
-            validation=settings.hold_out,
-            candidates=_CANDIDATES,
-            say=say,
-        )
+
+class _Crops:
+    """One process's sequence of crops. The processes take turns through the pairs."""
+
+    def __init__(self, samples: PairDataset, settings: RunSettings, rank: int, processes: int) -> None:
+        self._samples, self._settings, self._rank, self._processes = samples, settings, rank, processes
+        self._side = CELL * (settings.crop // CELL + _SURROUNDING_CELLS)
+        self._crops_each = round(_USES * (self._side / settings.crop) ** 2)
+        self._pool_size = max(_POOL_PIXELS // self._side**2, 1)
+        self._pool: dict[int, tuple[np.ndarray, Tensor]] = {}
+
+    def __getitem__(self, first: int) -> CropBatch:
+        """The batch that starts at this place in the sequence."""
+        settings, oldest = self._settings, first // self._crops_each
+        rng = np.random.default_rng([settings.seed, _CROPS, self._rank, first])
+        self._pool = {number: pair for number, pair in self._pool.items() if number >= oldest}
+        numbers = oldest + rng.integers(self._pool_size, size=settings.batch)
+        crops, signatures = zip(*(self._crop(*self._pair(number), rng) for number in numbers.tolist()), strict=True)
+        blur, gt, mask = torch.from_numpy(np.stack(crops)).split(3, 1)
+        return CropBatch(blur, gt, mask, torch.cat(signatures))
+
+    def _pair(self, number: int) -> tuple[np.ndarray, Tensor]:
+        if number not in self._pool:
+            turn, seed = number * self._processes + self._rank, self._settings.seed
+            epoch, place = divmod(turn, len(self._samples))
+            stored = self._samples.planes(int(_order(seed, epoch, len(self._samples))[place]), epoch)
+            view = varied(stored, self._side, self._settings.reshaken, np.random.default_rng([seed, _PAIRS, turn]))
+            planes = torch.from_numpy(np.stack([plane for image in view for plane in cv2.split(image)]))
+            self._pool[number] = planes.half().numpy(), blur_signature(planes[None, :3])
+        return self._pool[number]
+
+    def _crop(self, planes: np.ndarray, signature: Tensor, rng: np.random.Generator) -> tuple[np.ndarray, Tensor]:
+        """Shake has no favourite axis or colour. The signature's cells stay where they are, as they are only summed."""
+        side, turn, colours = self._settings.crop, Turn(*(rng.random(3) < 0.5).tolist()), rng.permutation(3)
+        corners = rng.integers(self._side - side + 1, size=(_CANDIDATES, 2)).tolist()
+        y, x = max(corners, key=lambda at: detail(planes[1, at[0] : at[0] + side, at[1] : at[1] + side]))
+        crop = planes[[*colours, *colours + 3, 6], y : y + side, x : x + side]
+        crop = crop.swapaxes(1, 2) if turn.transposed else crop
+        cells = side // CELL + _SEEN_CELLS
+        top, left = (round(n / (self._side - side) * (self._side // CELL - cells)) for n in (y, x))
+        around = signature[:, channels_after(turn), top : top + cells, left : left + cells]
+        return crop[:, :: -1 if turn.upside_down else 1, :: -1 if turn.mirrored else 1], around
+
+
+def _opened(settings: RunSettings, split: LoaderSplit, say: Say = lambda _: None) -> PairDataset:
+    return PairDataset(
+        settings.sets,
+        split,
+        subset=settings.subset,
+        crop=_VALIDATION_SIDE,
+        weights=settings.weights if split == "train" else None,
+        seed=settings.seed,
+        lists=settings.lists,
+        masks=True,
+        validation=settings.hold_out,
+        say=say,
+    )
 
 
 @lru_cache(2)
 def _order(seed: int, epoch: int, length: int) -> np.ndarray:
     return np.random.default_rng([seed, epoch, length]).permutation(length)
-
-
-def _augmented(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """The loader has flipped it. Shake has no favourite colour or axis either."""
-    colours = rng.permutation(3)
-    blur, gt, mask = sample["blur"][colours], sample["gt"][colours], sample["mask"]
-    if rng.random() < _UNSHAKEN_SHARE:
-        sigma = rng.uniform(*_SOFTNESS_PX)
-        blur = gt = np.stack([cv2.GaussianBlur(plane, (0, 0), sigma) for plane in gt * mask + blur * (1 - mask)])
-    return tuple(planes.swapaxes(1, 2) for planes in (blur, gt, mask)) if rng.random() < 0.5 else (blur, gt, mask)
-
-
-def _stacked(crops: list[tuple[np.ndarray, ...]]) -> CropBatch:
-    return CropBatch(*(torch.from_numpy(np.stack(planes)) for planes in zip(*crops, strict=True)))

@@ -28,14 +28,15 @@ class Recipe:
     network: Callable[[], nn.Module]
     crop: int
     batch: int
+    reshaken: float
     adam_rate: float
     muon_rate: float | None = None
     """For every convolution but the last. Without it Adam trains them too."""
 
 
 RECIPES: dict[NetworkName, Recipe] = {
-    "small": Recipe(SmallNetwork, crop=96, batch=16, adam_rate=1.5e-3, muon_rate=6e-3),
-    "srn": Recipe(ScaleRecurrentNetwork, crop=256, batch=16, adam_rate=1e-4),  # As its authors train it.
+    "small": Recipe(SmallNetwork, crop=96, batch=24, reshaken=0.8, adam_rate=1.5e-3, muon_rate=7e-3),
+    "srn": Recipe(ScaleRecurrentNetwork, crop=256, batch=16, reshaken=0, adam_rate=1e-4),  # As its authors train it.
 }
 _MUON_DECAY = 0.05
 
@@ -51,9 +52,9 @@ class Learner:
 
     def step(self, batch: CropBatch, steps: int, progress: float) -> float:
         """Gives the batch's mean squared error in dB."""
-        blur, gt, mask = map(self._on_device, batch)
+        blur, gt, mask, signature = map(self._on_device, batch)
         with self.hardware.autocast():
-            estimates = self._shared(blur)
+            estimates = self._shared(blur, signature)
         losses, errors = zip(*(psnr_loss(estimate, gt, mask) for estimate in estimates), strict=True)
         self.network.zero_grad()
         self._scaler.scale(sum(losses)).backward()
@@ -85,7 +86,7 @@ class Learner:
             raise LearningError(f"the checkpoint does not fit this version's network: {error}") from error
 
     def _on_device(self, pictures: Tensor) -> Tensor:
-        return pictures.to(self.hardware.device, memory_format=torch.channels_last, non_blocking=True)
+        return pictures.to(self.hardware.device, torch.float32, non_blocking=True, memory_format=torch.channels_last)
 
 
 def psnr_loss(estimate: Tensor, gt: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 _MOMENTUM = 0.9
-_ITERATIONS = 5
+_ITERATIONS = 4
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 """The published polynomial, which drives every singular value towards 1."""
 

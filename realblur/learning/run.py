@@ -31,6 +31,7 @@ class RunSettings(Model):
     seed: int
     crop: int
     batch: int
+    reshaken: float
 
 
 class CurvePoint(Model):

@@ -1,14 +1,15 @@
 """Writing a run's folder, and reading its checkpoint."""
 
-import copy
 import io
 import pickle
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 from filelock import FileLock, Timeout
 from torch import Tensor, nn
@@ -69,18 +70,29 @@ def write_run(folder: Path, record: RunRecord, network: nn.Module, state: Checkp
 
 def as_onnx(network: nn.Module) -> bytes:
     """From `blur` to `sharp`, both (pictures, 3, rows, columns) in 0..1."""
-    finest = _Finest(copy.deepcopy(network)).to("cpu", memory_format=torch.contiguous_format)
+    kind: Callable[[], nn.Module] = type(network)
+    model, weights = onnx.load_from_string(_graph(kind)), _Finest(network).state_dict()
+    for given in model.graph.input[1:]:
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights[given.name].cpu().numpy(), given.name))
+    del model.graph.input[1:]
+    return model.SerializeToString()
+
+
+@cache
+def _graph(kind: Callable[[], nn.Module]) -> bytes:
+    """With the weights as further inputs. Tracing takes a second, which is too long for every checkpoint."""
     free_axes = {name: {0: "pictures", 2: "rows", 3: "columns"} for name in ("blur", "sharp")}
     with warnings.catch_warnings(action="ignore"):
-        # The tracing exporter takes a fraction of a second. Its successor takes several, at every checkpoint.
         torch.onnx.export(
-            finest,
+            _Finest(kind()),
             (torch.zeros(1, 3, STRIDE, STRIDE),),
             exported := io.BytesIO(),
             input_names=["blur"],
             output_names=["sharp"],
             dynamic_axes=free_axes,
-            dynamo=False,
+            export_params=False,
+            do_constant_folding=False,
+            dynamo=False,  # Its successor takes several times as long.
         )
     return exported.getvalue()
 

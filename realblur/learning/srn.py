@@ -26,7 +26,8 @@ class ScaleRecurrentNetwork(nn.Module):
                 nn.init.xavier_uniform_(layer.weight)
                 nn.init.zeros_(layer.bias)
 
-    def forward(self, blur: Tensor) -> list[Tensor]:
+    def forward(self, blur: Tensor, signature: Tensor | None = None) -> list[Tensor]:
+        """The published network takes no `signature`."""
         estimates: list[Tensor] = []
         state = None
         for halvings in reversed(range(_SCALES)):

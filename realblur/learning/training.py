@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ingest.cores import keep_freed_memory
 from realblur.learning.batches import TrainingData
 from realblur.learning.hardware import Hardware, found_hardware
 from realblur.learning.learner import RECIPES, Learner
@@ -54,6 +55,7 @@ class TrainingOptions:
     seed: int = 0
     crop: int | None = None
     batch: int | None = None
+    reshaken: float | None = None
     use_gpu: bool = True
 
     def progress(self, steps: int, seconds: float) -> float:
@@ -62,6 +64,7 @@ class TrainingOptions:
 
 def train_network(options: TrainingOptions, out: Path, say: Say) -> RunRecord | None:
     """Goes on from the run's last checkpoint, if it has one. Only the leading process gets the record."""
+    keep_freed_memory()
     with found_hardware(options.use_gpu) as hardware, ExitStack() as held:
         say = say if hardware.leads else lambda _: None
         data = plan = None
@@ -120,6 +123,7 @@ def _plan(options: TrainingOptions, out: Path, hardware: Hardware) -> tuple[RunS
         seed=options.seed,
         crop=options.crop or defaults.crop,
         batch=options.batch or defaults.batch,
+        reshaken=defaults.reshaken if options.reshaken is None else options.reshaken,
     )
     if earlier and not is_own and earlier.network != network:
         raise LearningError(f"{origin} trained the {earlier.network} network, so {network} cannot start from it")

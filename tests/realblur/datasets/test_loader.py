@@ -13,7 +13,7 @@ from realblur.datasets import loader
 from realblur.datasets.loader import PairDataset
 from realblur.datasets.pairs import read_rgb
 from rig.errors import RealBlurError
-from tests.realblur.datasets.sets import make_dataset, save, shot, texture
+from tests.realblur.datasets.sets import make_dataset, save, shot
 
 
 @pytest.fixture
@@ -130,14 +130,6 @@ def test_what_a_forked_worker_decodes_is_kept_for_all(ramps):
     worker.join()
     shutil.rmtree(ramps)
     assert epoch(samples) == expected
-
-
-def test_more_candidates_find_more_detail(tmp_path):
-    picture = np.hstack([np.zeros((48, 128, 3), np.uint8), texture(0)])
-    for half in ("sharp", "blur"):
-        save(tmp_path / f"{half}/a.png", picture)
-    one, many = (PairDataset(tmp_path, crop=16, candidates=n) for n in (1, 16))
-    assert sum(one[0]["blur"].any() for _ in range(20)) < 14 < sum(many[0]["blur"].any() for _ in range(20))
 
 
 def test_validation_places_are_left_out_of_training_on_request(six_scenes):

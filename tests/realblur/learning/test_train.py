@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -5,6 +6,7 @@ import socket
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -32,8 +34,8 @@ def test_it_learns_without_the_test_split_and_deblur_runs_the_result(training, p
     test_blur = pairs / "test/blur/5.png"
     kept = test_blur.read_bytes()
     test_blur.write_bytes(b"training would fail on this")
-    record = run_json("train", pairs, "--out", tmp_path / "run", "--steps", 60, *TINY)
-    assert (record["steps"], record["crops"], record["held_out"]) == (60, 240, True)
+    record = run_json("train", pairs, "--out", tmp_path / "run", "--steps", 100, "--reshaken", 0, *TINY)
+    assert (record["steps"], record["crops"], record["held_out"]) == (100, 400, True)
     assert record["curve"][-1]["psnr"] > record["input_psnr"] + 0.5
     assert "<polyline" in (tmp_path / "run/curve.html").read_text()
     test_blur.write_bytes(kept)
@@ -132,6 +134,21 @@ def test_the_onnx_file_computes_what_the_network_does(name, torch, tmp_path):
     assert np.abs(expected - picture).mean() > 100 < expected.std()
     assert np.abs(OnnxModel(tmp_path).deblur(picture) - expected).max() < 2
     assert [len(estimate[0, 0]) for estimate in estimates] == ([64] if name == "small" else [64, 32, 16])
+
+
+@pytest.mark.parametrize("turn", list(itertools.product([False, True], repeat=3)))
+def test_a_turned_pictures_signature_is_its_own_in_another_order(turn, torch):
+    from realblur.learning.signature import Turn, blur_signature, channels_after
+
+    streak = np.eye(9, dtype=np.float32)[:, ::2]
+    picture = cv2.filter2D(np.random.default_rng(0).random((256, 256, 3), np.float32), -1, streak / streak.sum())
+    turned = (picture.swapaxes(0, 1) if turn[0] else picture)[:: 1 - 2 * turn[1], :: 1 - 2 * turn[2]]
+    own, other = (
+        blur_signature(torch.from_numpy(each.copy()).permute(2, 0, 1)[None]).mean((0, 2, 3))
+        for each in (picture, turned)
+    )
+    assert (own[channels_after(Turn(*turn))] - other).abs().max() < 0.05
+    assert ((own - other).abs().max() > 0.5) == (turn[0] or turn[1] != turn[2])
 
 
 def test_muon_steps_along_the_gradients_singular_vectors_alone(torch):
