@@ -69,6 +69,11 @@ class PairSet:
         return any(pair.split for pair in self.pairs)
 
     @property
+    def has_known_split(self) -> bool:
+        """Ours, or its makers'. Any other would only be our guess at someone else's."""
+        return self.has_sides or self.kind in ("dataset", "catalogue")
+
+    @property
     def has_validation(self) -> bool:
         return any(pair.split == "valid" for pair in self.pairs)
 

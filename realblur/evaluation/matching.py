@@ -26,8 +26,7 @@ def plan_scoring(
     found: PairSet, folders: list[Path], subset: str | None, split: str | None, any_tone: bool, say: Say
 ) -> ScoringPlan:
     pictures = {folder: [path for path in names.find_files(folder) if names.is_picture(path)] for folder in folders}
-    # Where the test split would only be our guess at someone else's, nothing less than the whole is complete.
-    if split is None and not (found.kind in ("dataset", "catalogue") or found.has_sides):
+    if split is None and not found.has_known_split:  # Nothing less than the whole is then complete.
         split = "all"
     is_whole = split == "all" or found.is_one_split
     found = found if is_whole else with_splits(found, say=say)

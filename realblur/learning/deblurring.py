@@ -119,8 +119,7 @@ def _blurred_halves(path: Path, options: DeblurOptions, trained_on: str | None) 
     wanted = options.subset or (trained_on if len(found.subsets) > 1 else None)
     subset = found.subset_named(wanted) if wanted else found.subsets[0]
     pairs, words = found.pairs + found.absent, "all blurred pictures"
-    has_split = found.has_sides or found.kind in ("dataset", "catalogue")
-    if (options.split or ("test" if has_split else "all")) == "test" and not found.is_one_split:
+    if (options.split or ("test" if found.has_known_split else "all")) == "test" and not found.is_one_split:
         if tests := pairs_of(with_splits(found).pairs, "test"):
             pairs, words = tests, "the test split"
         elif options.split:

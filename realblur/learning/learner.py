@@ -35,7 +35,7 @@ class Recipe:
 
 
 RECIPES: dict[NetworkName, Recipe] = {
-    "small": Recipe(SmallNetwork, crop=96, batch=24, reshaken=0.8, adam_rate=1.5e-3, muon_rate=7e-3),
+    "small": Recipe(SmallNetwork, crop=96, batch=32, reshaken=0.8, adam_rate=1.5e-3, muon_rate=7e-3),
     "srn": Recipe(ScaleRecurrentNetwork, crop=256, batch=16, reshaken=0, adam_rate=1e-4),  # As its authors train it.
 }
 _MUON_DECAY = 0.05

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from realblur.learning.signature import CHANNELS, Turn, blur_signature, channels_after
+from realblur.learning.signature import CHANNELS, blur_signature
 
 _WIDTHS = (32, 48, 64)
 _SHAKE_WIDTH = 96
@@ -12,7 +12,6 @@ _GAIN = 4
 """Night pictures are dark and their corrections small. This brings both near 1."""
 _WINDOW = 19
 """In a whole picture, the shake is judged from this many cells square. A roll makes it differ further away."""
-_TRANSPOSED = Turn(transposed=True, upside_down=False, mirrored=False)
 
 
 class SmallNetwork(nn.Module):
@@ -32,17 +31,10 @@ class SmallNetwork(nn.Module):
 
     def forward(self, blur: Tensor, signature: Tensor | None = None) -> list[Tensor]:
         """Crops come with the `signature` of their surroundings. Without one, sides must be multiples of a cell."""
-        if signature is not None:
-            return [torch.add(blur, self._correction(blur, self.shake(signature, by_cell=False)), alpha=1 / _GAIN)]
-        # It misreads a shake now and then, but seldom in the same way when the picture is transposed.
-        signature = blur_signature(blur)
-        views = (blur, signature), (blur.transpose(2, 3), signature[:, channels_after(_TRANSPOSED)].transpose(2, 3))
-        first, second = (self._correction(picture, self.shake(cells, by_cell=True)) for picture, cells in views)
-        return [torch.add(blur, first + second.transpose(2, 3), alpha=0.5 / _GAIN)]
-
-    def _correction(self, blur: Tensor, shake: Tensor) -> Tensor:
+        shake = self.shake(blur_signature(blur) if signature is None else signature, by_cell=signature is None)
         features = self.first_gate(self.first(functional.pixel_unshuffle(_GAIN * blur - 1, 2)), shake)
-        return functional.pixel_shuffle(self.last(self.last_gate(self.levels(features, shake), shake)), 2)
+        features = self.last_gate(self.levels(features, shake), shake)
+        return [torch.add(blur, functional.pixel_shuffle(self.last(features), 2), alpha=1 / _GAIN)]
 
 
 class _ShakeReader(nn.Module):
