@@ -61,10 +61,10 @@ class TrainingData:
 
     def batches(self, crops_done: int, hardware: Hardware) -> DataLoader:
         """Without end, from where the run has come to."""
-        crops = _Crops(self._samples, self._settings, hardware.rank, hardware.processes)
-        firsts = count(crops_done // hardware.processes, self._settings.batch)
         workers = 0 if hardware.device.type == "cpu" else min(available_cores() - 1, _MOST_WORKERS)
-        return DataLoader(crops, None, sampler=firsts, num_workers=workers, pin_memory=hardware.device.type == "cuda")
+        crops = _Crops(self._samples, self._settings, hardware.processes * max(workers, 1))
+        numbers = count(crops_done // self._settings.batch + hardware.rank, hardware.processes)
+        return DataLoader(crops, None, sampler=numbers, num_workers=workers, pin_memory=hardware.device.type == "cuda")
 
     def validation_psnr(self, deblur: Callable[[Tensor], Tensor]) -> float:
         """Plain, over the pixels that the masks trust."""
@@ -76,31 +76,30 @@ class TrainingData:
 
 
 class _Crops:
-    """One process's sequence of crops. The processes take turns through the pairs."""
+    """The run's batches. The processes that load them take turns, each in a lane with its own share of the pairs."""
 
-    def __init__(self, samples: PairDataset, settings: RunSettings, rank: int, processes: int) -> None:
-        self._samples, self._settings, self._rank, self._processes = samples, settings, rank, processes
+    def __init__(self, samples: PairDataset, settings: RunSettings, lanes: int) -> None:
+        self._samples, self._settings, self._lanes = samples, settings, lanes
         self._side = CELL * (settings.crop // CELL + _SURROUNDING_CELLS)
         self._crops_each = round(_USES * (self._side / settings.crop) ** 2)
         self._pool_size = max(_POOL_PIXELS // self._side**2, 1)
         self._pool: dict[int, tuple[np.ndarray, Tensor]] = {}
 
-    def __getitem__(self, first: int) -> CropBatch:
-        """The batch that starts at this place in the sequence."""
-        settings, oldest = self._settings, first // self._crops_each
-        rng = np.random.default_rng([settings.seed, _CROPS, self._rank, first])
+    def __getitem__(self, batch: int) -> CropBatch:
+        settings, (turn, lane) = self._settings, divmod(batch, self._lanes)
+        rng = np.random.default_rng([settings.seed, _CROPS, batch])
+        oldest = lane + self._lanes * (turn * settings.batch // self._crops_each)
         self._pool = {number: pair for number, pair in self._pool.items() if number >= oldest}
-        numbers = oldest + rng.integers(self._pool_size, size=settings.batch)
+        numbers = oldest + self._lanes * rng.integers(self._pool_size, size=settings.batch)
         crops, signatures = zip(*(self._crop(*self._pair(number), rng) for number in numbers.tolist()), strict=True)
         blur, gt, mask = torch.from_numpy(np.stack(crops)).split(3, 1)
         return CropBatch(blur, gt, mask, torch.cat(signatures))
 
     def _pair(self, number: int) -> tuple[np.ndarray, Tensor]:
         if number not in self._pool:
-            turn, seed = number * self._processes + self._rank, self._settings.seed
-            epoch, place = divmod(turn, len(self._samples))
+            seed, (epoch, place) = self._settings.seed, divmod(number, len(self._samples))
             stored = self._samples.planes(int(_order(seed, epoch, len(self._samples))[place]), epoch)
-            view = varied(stored, self._side, self._settings.reshaken, np.random.default_rng([seed, _PAIRS, turn]))
+            view = varied(stored, self._side, self._settings.reshaken, np.random.default_rng([seed, _PAIRS, number]))
             planes = torch.from_numpy(np.stack([plane for image in view for plane in cv2.split(image)]))
             self._pool[number] = planes.half().numpy(), blur_signature(planes[None, :3])
         return self._pool[number]

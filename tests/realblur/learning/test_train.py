@@ -91,6 +91,20 @@ def test_a_run_is_never_overwritten_and_another_can_start_from_it(torch, trainin
     assert (tmp_path / "results/RealBlur-R").is_dir()
 
 
+def test_processes_that_load_in_turns_never_make_the_same_pair(torch, training, pairs, tmp_path, monkeypatch):
+    from realblur.learning import batches
+    from realblur.learning.hardware import Hardware
+    from realblur.learning.run import RunSettings
+
+    settings = RunSettings(**run_json("train", pairs, "--out", tmp_path / "run", "--steps", 1, *TINY)["settings"])
+    monkeypatch.setattr(batches, "_POOL_PIXELS", 1)
+    made = []
+    for rank in range(2):
+        loader = batches.TrainingData(settings, print).batches(8, Hardware(torch.device("cpu"), None, rank, 2))
+        made.append({number for _ in itertools.islice(loader, 70) for number in loader.dataset._pool})
+    assert made == [{0, 2}, {1, 3}]
+
+
 def test_a_checkpoint_runs_no_code(torch, training, pairs, tmp_path):
     class MakesFolder:
         def __reduce__(self):
