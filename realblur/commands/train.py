@@ -46,21 +46,9 @@ def train(
         raise RealBlurError("training needs PyTorch and ONNX. In the project's folder, run: pip install '.[train]'")
     from realblur.learning.training import TrainingOptions, describe, train_network
 
+    recipe = crop, batch, reshaken
     options = TrainingOptions(
-        sets,
-        minutes,
-        steps,
-        network,
-        start_from,
-        subset,
-        weights,
-        lists or (),
-        hold_out,
-        seed,
-        crop,
-        batch,
-        reshaken,
-        not cpu,
+        sets, minutes, steps, network, start_from, subset, weights, lists or (), hold_out, seed, *recipe, not cpu
     )
     if record := train_network(options, out, say):
         print_result(as_json, {"out": out} | record.model_dump(), describe(record, out))

@@ -27,7 +27,7 @@ from rig.text import Say
 _SURROUNDING_CELLS = 7
 """A pair of the pool is so much wider than a crop."""
 _SEEN_CELLS = 4
-"""The signature that a crop comes with is so much wider. That of its whole pair would be learnt by heart."""
+"""The signature that a crop comes with is so much wider. All the crops of a pair would share its whole one."""
 _USES = 4
 """It gives crops of so many times its own area before it leaves the pool."""
 _POOL_PIXELS = 128 * 320**2
@@ -68,7 +68,7 @@ class TrainingData:
 
     def validation_psnr(self, deblur: Callable[[Tensor], Tensor]) -> float:
         """Plain, over the pixels that the masks trust."""
-        trusted = [crop for crop in self._validation if crop[2].any()] or self._validation
+        trusted = [[blur, gt, mask] for blur, gt, mask in self._validation if mask.any()] or self._validation
         errors = [
             ((deblur(blur) - gt).square() * mask).mean() / mask.mean().clamp(min=1e-6) for blur, gt, mask in trusted
         ]

@@ -78,10 +78,8 @@ class _Level(nn.Module):
         super().__init__()
         self.before, self.after, self.inner = _Block(width), _Block(width), _Level(*deeper) if deeper else None
         if deeper:
-            self.down, self.up = (
-                nn.Conv2d(width, deeper[0], 2, stride=2),
-                nn.ConvTranspose2d(deeper[0], width, 2, stride=2),
-            )
+            self.down = nn.Conv2d(width, deeper[0], 2, stride=2)
+            self.up = nn.ConvTranspose2d(deeper[0], width, 2, stride=2)
 
     def forward(self, features: Tensor, shake: Tensor) -> Tensor:
         features = self.before(features, shake)

@@ -20,7 +20,8 @@ _SOFTNESS_PX = (0.3, 0.25, 1.6)
 """A lens's least, the mean of what it has beyond that, and its most."""
 _BRIGHTEST_LAMP, _LAMP_FROM = 20, 0.75
 """Light over the second may have clipped, and may have been up to the first."""
-_MEAN_NOISE = 0.6 / 255
+_NOISE_RANGE = 2.1 / 255
+"""From its lowest to its highest value, in the mean."""
 _SHARPENED_SHARE = 0.4
 _LIGHT_OF_CODE = tone.to_light(np.linspace(0, 1, 256, dtype=np.float32))
 _GLANCE_STEP = 6
@@ -90,9 +91,7 @@ def _reshaken(view: View, kernel: np.ndarray, linear: bool, rng: np.random.Gener
     light = cv2.GaussianBlur(light, (0, 0), min(least + rng.exponential(more), most))
     inside = (slice(len(kernel) // 2, -(len(kernel) // 2)),) * 2
     blur, gt = (tone.from_light(image[inside]) for image in (convolve(light, kernel), light))
-    noise = (rng.random(gt.shape[:2], np.float32) - 0.5) * (
-        np.sqrt(12, dtype=np.float32) * rng.exponential(_MEAN_NOISE)
-    )
+    noise = (rng.random(gt.shape[:2], np.float32) - 0.5) * rng.exponential(_NOISE_RANGE)
     blur += cv2.merge([noise] * 3)
     if linear:
         return View(tone.to_light(blur), tone.to_light(gt), view.mask[inside])
