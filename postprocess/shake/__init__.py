@@ -1,6 +1,6 @@
 """A camera shake as a cloud of poses that share the exposure equally."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -34,6 +34,9 @@ _LONGEST_JUMP, _SHORT_JUMP = 6, 8
 class Shake:
     poses: np.ndarray
     """(count, 8): the amount of each of MOTIONS that takes the blurred image's rays to the sharp one's."""
+    rolling: float = 0.0
+    """A rolling shutter exposes each row a little later than the last. So for each focal length down the frame, this
+    share of the exposure passes from the first pose to the last. It needs the poses to be `in_order`."""
 
     def homographies(self, intrinsics: np.ndarray) -> np.ndarray:
         """For each pose, from the blurred image's pixels to the sharp one's."""
@@ -53,8 +56,10 @@ class Shake:
         to_blur = np.linalg.inv(self.homographies(intrinsics))
         back = np.linalg.inv(to_blur.mean(0))
         sources = transform(back, points)
+        passed = self.rolling * (points[1] - intrinsics[1, 2]) / intrinsics[1, 1]
         for _ in range(2):
-            sources = sources + points - np.mean([transform(h, sources) for h in to_blur], 0)
+            positions = [transform(h, sources) for h in to_blur]
+            sources = sources + points - np.mean(positions, 0) - passed * (positions[-1] - positions[0])
         return sources
 
     def strays(self, focal: float) -> np.ndarray:
@@ -63,19 +68,20 @@ class Shake:
         groups = fcluster(tree, max(_LONGEST_JUMP * np.median(tree[:, 2]), _SHORT_JUMP), "distance")
         return np.bincount(groups)[groups] < len(groups) / 4
 
-    def route(self, focal: float) -> np.ndarray:
-        """The order of the poses that makes the shortest path."""
-        points = self._points(focal)
-        return _shortest_route(cdist(points, points))
+    def in_order(self) -> "Shake":
+        """Along the shortest route through the poses, from the end nearer the sharp frame."""
+        points = self._points(1)
+        route = _shortest_route(cdist(points, points))
+        first, last = np.linalg.norm(points[route[[0, -1]]], axis=1)
+        return replace(self, poses=self.poses[route if first <= last else route[::-1]])
 
     def length(self, focal: float) -> float:
         """Of the path, in pixels."""
         return float(np.linalg.norm(np.diff(self.path(focal), axis=0), axis=1).sum())
 
     def path(self, focal: float) -> np.ndarray:
-        """(count, 3): x, y and roll in pixels, along the shortest route from the end nearer the sharp frame."""
-        path = self._points(focal)[self.route(focal)]
-        return path if np.linalg.norm(path[0]) <= np.linalg.norm(path[-1]) else path[::-1]
+        """(count, 3): x, y and roll in pixels, in order."""
+        return self.in_order()._points(focal)
 
     def _points(self, focal: float) -> np.ndarray:
         return -self.poses[:, :3] * focal * (1, 1, _ROLL_LEVER)

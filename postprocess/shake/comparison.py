@@ -45,6 +45,7 @@ class Comparison:
     views: reblur.PoseViews
     reblurred: np.ndarray
     by_vignette: np.ndarray
+    by_rolling: np.ndarray
     residuals: np.ndarray
     evenness: np.ndarray
     """Multiplied by this, dark and bright places are equally noisy."""
@@ -67,14 +68,14 @@ class Level:
         moving: bool,
     ) -> None:
         self.intrinsics, self.sigma, self.stride, self.shape = intrinsics, sigma, stride, blur.values.shape
-        self.focal, self._moving = float(intrinsics[0, 0]), moving
+        self.focal, self.moving = float(intrinsics[0, 0]), moving
         sharp, blur, self._tone = sharp.bent(model.tone), blur.bent(model.tone), model.tone
         self._samples = np.s_[stride // 2 :: stride, stride // 2 :: stride]
         points = np.mgrid[stride // 2 : self.shape[0] : stride, stride // 2 : self.shape[1] : stride][::-1]
         self.cells = points.shape[1:]
         self.points = np.ascontiguousarray(points.reshape(2, -1), np.float32)
         rays = ((self.points - intrinsics[:2, 2:]) / self.focal).astype(np.float32)
-        self.flows, self.shading = self.focal * _flows(rays), shading_terms(*rays)
+        self.flows, self.shading, self._downwards = self.focal * _flows(rays), shading_terms(*rays), rays[1]
         ys, xs = (np.linspace(-0.5, side - 0.5, n) for side, n in zip(self.shape, model.field.shape[1:], strict=True))
         self.node_rays = (np.stack(np.meshgrid(xs, ys)) - intrinsics[:2, 2:, None]) / self.focal
         # Smoothing makes neighbouring points say the same, so each counts as only part of a measurement.
@@ -128,13 +129,14 @@ class Level:
         centre = self.intrinsics[:2, 2].astype(np.float32)
         plain, outward = reblur.average(views.values, views.xs, views.ys, self.points, centre)
         outward /= np.float32(self.intrinsics[0, 0] ** 2)
-        reblurred = plain + float(model.vignette) * outward + float(model.offset)
+        later = self._downwards * (views.values[-1] - views.values[0])
+        reblurred = plain + float(model.vignette) * outward + float(model.shake.rolling) * later + float(model.offset)
         reblurred += (model.tone - self._tone).astype(np.float32) @ self.by_tone
         usable = np.isfinite(self.observed - reblurred)
         residuals = np.where(usable, self.observed - reblurred, 0)
         if usable.sum() < _FEWEST_POINTS:
             nothing = np.zeros_like(residuals)
-            return Comparison(views, reblurred, outward, nothing, nothing, 1.0, nothing)
+            return Comparison(views, reblurred, outward, later, nothing, nothing, 1.0, nothing)
         dark = DARK * max(float(self.observed[usable].mean()), 1e-5)
         evenness = np.where(usable, 1 / np.sqrt(np.maximum(reblurred, 0) + dark), 0)
         squares = (residuals * evenness) ** 2
@@ -142,10 +144,10 @@ class Level:
         nearby = cv2.GaussianBlur(squares.reshape(self.cells), (0, 0), 2).ravel()
         variances = _TRUST[0] * noise + _TRUST[1] * nearby + _TRUST[2] * squares
         weights = evenness / np.sqrt(variances * float(self.redundancy))
-        if self._moving:
+        if self.moving:
             spread = self.focal**2 * model.shake.poses[:, :2].var(0).sum() / _STILL**2
             weights *= np.maximum(1 - (nearby / (float(np.clip(_MOVER[0] * spread, *_MOVER)) * noise)) ** 2, 0)
-        return Comparison(views, reblurred, outward, residuals, evenness, noise, weights)
+        return Comparison(views, reblurred, outward, later, residuals, evenness, noise, weights)
 
 
 def shading_terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:

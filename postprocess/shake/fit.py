@@ -6,10 +6,11 @@ poses of equal weight move freely, and the sharp picture is known. In linear lig
 
     model(p) = offset + 1/N sum_k (1 + vignette (|H_k p|^2 - |p|^2)) (gain sharp)(H_k p + field(H_k p))
 
-where H_k is the homography of pose k, and `gain` and `field` are smooth. The fit minimises
+where H_k is the homography of pose k, and `gain` and `field` are smooth. A rolling shutter moves some weight from the
+first pose to the last, in proportion to the row. The fit minimises
 
     sum_p w(p)^2 (blur(p) - model(p))^2  +  the cost of bending the field and the gain (field.py)
-                                         +  priors on the slides, the vignette and the tone curve (poses.py)
+                                         +  priors on the slides, vignette, tone curve and rolling (poses.py)
 
 by Gauss-Newton steps, in turns on the poses and on the field, from coarse to fine. The weights w are found anew for
 each step (comparison.py), which makes the loss a robust one. Each point of the sharp image then belongs at its mean
@@ -40,7 +41,7 @@ class Update(Enum):
     RESEAT = auto()
     """Move the poses that explain nothing to where more of the exposure was spent."""
     FILL = auto()
-    """Add poses where a long path has too few."""
+    """Put the poses in order, and add more where a long path has too few."""
     FIELD = auto()
     """Improve the field of offsets and gains."""
     TONE = auto()

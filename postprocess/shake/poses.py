@@ -1,6 +1,6 @@
 """Improving the poses, together with the broad terms of the light so that those are not mistaken for motion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -17,6 +17,10 @@ _VIGNETTE_SPREAD, _TONE_SPREAD, _SLIDE_SPREAD = 0.3, 0.5, 0.002
 """The priors' standard deviations: about the usual vignette, the assumed tone curve and the poses' mean slide."""
 _VIGNETTE_RANGE = (0, 2)
 """Past these a vignette is absurd."""
+_ROLLING_SPREAD = 0.005
+"""Most shutters hardly roll, so the prior is narrow. It widens with the value, once the images insist on one."""
+_IN_ORDER = 2
+"""Smoothed by more than this, the poses have not yet been put in order."""
 _COARSE = 4
 """Smoothed by more than this, streaks show too little of their shape to tell the vignette or the tone curve."""
 _DAMPING, _BLANK_DAMPING = 0.02, 100
@@ -40,11 +44,12 @@ class _Unknowns:
     shading: slice
     offset: slice
     vignette: slice
+    rolling: slice
     tone: slice
 
     @classmethod
     def of(cls, poses: int, level: Level) -> "_Unknowns":
-        sizes = (poses * OWN_MOTIONS, len(MOTIONS) - OWN_MOTIONS, len(level.shading), 1, 1, len(tone.BEND_RANGES))
+        sizes = (poses * OWN_MOTIONS, len(MOTIONS) - OWN_MOTIONS, len(level.shading), 1, 1, 1, len(tone.BEND_RANGES))
         return cls(*(slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))))
 
     def of_each_pose(self, motion: int) -> slice:
@@ -56,14 +61,15 @@ def improve_poses(model: BlurModel, level: Level, comparison: Comparison) -> Non
     poses = model.shake.poses
     at = _Unknowns.of(len(poses), level)
     normal, gradient = _normal_equations(at, level, comparison)
-    _add_priors(at, normal, gradient, model, level.sigma)
+    _add_priors(at, normal, gradient, model, level)
     lowest, highest = np.full(len(gradient), -np.inf), np.full(len(gradient), np.inf)
     lowest[at.vignette], highest[at.vignette] = np.subtract(_VIGNETTE_RANGE, model.vignette)
     lowest[at.tone], highest[at.tone] = tone.BEND_RANGES.T - model.tone
     step = _solve_within(normal, gradient, lowest, highest)
 
     moves = np.hstack([step[at.own].reshape(len(poses), -1), np.tile(step[at.shared], (len(poses), 1))])
-    model.shake = Shake(np.clip(poses + moves, -_LARGEST_MOTION, _LARGEST_MOTION))
+    rolling = model.shake.rolling + step[at.rolling].item()
+    model.shake = Shake(np.clip(poses + moves, -_LARGEST_MOTION, _LARGEST_MOTION), rolling)
     model.offset += step[at.offset].item()
     model.vignette += step[at.vignette].item()
     model.tone = model.tone + step[at.tone]
@@ -79,6 +85,7 @@ def _normal_equations(at: _Unknowns, level: Level, comparison: Comparison) -> tu
     rows[at.shading] = level.shading.take(used, 1) * comparison.reblurred[used]
     rows[at.offset] = 1
     rows[at.vignette] = comparison.by_vignette[used]
+    rows[at.rolling] = comparison.by_rolling[used]
     rows[at.tone] = level.by_tone.take(used, 1)
     rows[-1] = comparison.residuals[used]
     rows[at.shared.stop :] *= comparison.weights[used]
@@ -87,8 +94,8 @@ def _normal_equations(at: _Unknowns, level: Level, comparison: Comparison) -> tu
     return products[:-1, :-1], products[:-1, -1]
 
 
-def _add_priors(at: _Unknowns, normal: np.ndarray, gradient: np.ndarray, model: BlurModel, sigma: float) -> None:
-    poses, diagonal = model.shake.poses, np.einsum("ii->i", normal)
+def _add_priors(at: _Unknowns, normal: np.ndarray, gradient: np.ndarray, model: BlurModel, level: Level) -> None:
+    poses, rolling, diagonal = model.shake.poses, model.shake.rolling, np.einsum("ii->i", normal)
     diagonal[at.own] += _DAMPING * np.tile(diagonal[at.own].reshape(len(poses), -1).mean(0), len(poses))
     diagonal += 1e-5 * diagonal + 1e-3  # The products were summed in single precision.
     diagonal[: at.shared.stop] += _BLANK_DAMPING
@@ -97,9 +104,13 @@ def _add_priors(at: _Unknowns, normal: np.ndarray, gradient: np.ndarray, model: 
         each = at.of_each_pose(slide)
         normal[each, each] += about_mean
         gradient[each] -= about_mean @ poses[:, slide]
-    curves = ((at.vignette, model.vignette - USUAL_VIGNETTE, _VIGNETTE_SPREAD), (at.tone, model.tone, _TONE_SPREAD))
-    for place, deviation, spread in curves:
-        stiffness = (1e6 if sigma > _COARSE else 1) / spread**2
+    # The ground under a travelling rig also blurs more in lower rows, so a moving scene gets no rolling.
+    for place, deviation, spread, held in (
+        (at.vignette, model.vignette - USUAL_VIGNETTE, _VIGNETTE_SPREAD, level.sigma > _COARSE),
+        (at.tone, model.tone, _TONE_SPREAD, level.sigma > _COARSE),
+        (at.rolling, rolling, np.hypot(_ROLLING_SPREAD, rolling), level.sigma > _IN_ORDER or level.moving),
+    ):
+        stiffness = (1e6 if held else 1) / spread**2
         diagonal[place] += stiffness
         gradient[place] -= stiffness * deviation
 
@@ -125,7 +136,7 @@ def reseat_poses(shake: Shake, comparison: Comparison, focal: float) -> Shake:
         poses[idle] = poses[busy]
         poses[idle, :2] += rng.normal(0, _PARTING, 2) / focal
         shares[[idle, busy]] = shares[busy] / 2
-    return Shake(poses)
+    return replace(shake, poses=poses)
 
 
 def _best_shares(comparison: Comparison) -> np.ndarray:
@@ -140,11 +151,10 @@ def _best_shares(comparison: Comparison) -> np.ndarray:
 
 
 def fill_gaps(shake: Shake, focal: float, widest: float) -> Shake:
-    """With as many poses along the same path as it takes to bring their mean distance under `widest` pixels."""
-    known = len(shake.poses)
+    """In order, with as many poses along the path as it takes to bring their mean distance under `widest` pixels."""
+    shake, known = shake.in_order(), len(shake.poses)
     count = min(round(shake.length(focal) / widest), MOST_POSES)
     if count < 1.2 * known:  # Too few more to be worth unsettling the rest.
         return shake
     times = (np.arange(count) + 0.5) / count * known - 0.5
-    ordered = shake.poses[shake.route(focal)]
-    return Shake(np.column_stack([np.interp(times, np.arange(known), motion) for motion in ordered.T]))
+    return replace(shake, poses=np.column_stack([np.interp(times, np.arange(known), each) for each in shake.poses.T]))

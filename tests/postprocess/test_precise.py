@@ -47,6 +47,19 @@ def test_each_point_goes_to_its_own_mean_position(scene):
     assert failed(aligned) == []
 
 
+def test_each_row_of_a_rolling_shutter_goes_to_its_own_mean_position(scene):
+    times = np.linspace(0, 1.12, 85)
+    path = 30 * np.column_stack([times, 0.6 * np.sin(3 * times)])
+    opens = np.linspace(0, 0.12, SHAPE[0])
+    shares = np.clip(0.5 + (0.5 - np.abs(times[:, None] - opens - 0.5)) / times[1], 0, 1)
+    shares /= shares.sum(0)
+    blur = sum(move(scene, shift(*at)) * row[:, None, None] for at, row in zip(path, shares, strict=True))
+    moved = motion(align(encoded(scene), encoded(blur)))
+    expected = (path.T @ shares)[:, POINTS[1].astype(int)]
+    assert np.ptp(expected[0]) > 3
+    assert np.hypot(*(moved - expected)[INNER]).mean() < 0.3
+
+
 def test_the_record_has_the_shakes_size_and_path(scene, blur):
     work = align(encoded(scene), encoded(blur)).work
     assert work.measures.blur == pytest.approx(15, abs=2.5)
