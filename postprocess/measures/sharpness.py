@@ -40,9 +40,8 @@ _MIDDLE_TRUST = (0.25, 0.5)
 it. That one also follows the shake's shape, so only this share of its variance counts."""
 _AGREEMENT = 2
 """The high ring is believed of the sharp camera up to this many times the middle one's variance."""
-_EVIDENCE, _FAINT_EVIDENCE = 0.33, 0.22
-"""The share of a spectrum's unexplained pattern that a smear must account for to be believed. A scene's own pattern
-often reaches the second."""
+_EVIDENCE = 0.22
+"""The share of a spectrum's unexplained pattern that a smear must account for to be believed."""
 _LENGTH_BIAS = 0.65
 """A smear reads about this much too long: it grows towards the frame's edges, and noise shifts its stripes."""
 _LOSS_BY_SMEAR = 0.035
@@ -82,8 +81,8 @@ def _smear_in(spectra: np.ndarray) -> float | None:
     # The clearer they are, the less of it is asked for, since the scene's own grain may run along the smear.
     best = np.argmax(explained)
     across, along = bank.wedges[:, bank.degrees[best]] @ power
-    clarity = explained[best] / _FAINT_EVIDENCE
-    believed = explained[best] > _EVIDENCE and clarity**2 * np.log(across / along) > min(0.14 * bank.lengths[best], 0.9)
+    clarity = explained[best] / _EVIDENCE
+    believed = clarity > 1 and clarity**2 * np.log(across / along) > min(0.14 * bank.lengths[best], 0.9)
     return float(bank.lengths[best] - _LENGTH_BIAS) if believed else None
 
 
