@@ -54,6 +54,7 @@ SETTINGS = {
     "near_things": Conditions("rigs", ("near_things",), (4, 70)),
     "worn_near_things": Conditions("rigs", (*_WORN, "near_things"), (4, 70)),
     "worn_empty_sky": Conditions("rigs", (*_WORN, "empty_sky"), (4, 70)),
+    "overhangs": Conditions("rigs", ("lamps", "overhangs")),
 }
 SLIGHT_FAULTS = {
     "slight jolt": ("jolt", 6, 9),

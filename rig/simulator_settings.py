@@ -9,7 +9,7 @@ from rig.model import Model
 Flaw = Literal[
     "slide", "creep", "vignetting", "miscalibration", "flicker", "near_things", "empty_sky",
     "lamps", "pulsing_lamps", "reflections", "flare", "jpeg_engine", "rolling_shutter", "soft_corners",
-    "posts", "wind", "traffic", "travel",
+    "posts", "overhangs", "wind", "traffic", "travel",
 ]  # fmt: skip
 
 
@@ -20,7 +20,7 @@ class SimulatorSettings(Model):
     """A folder of photographs to use as scenes. Empty draws night streets."""
     flaws: tuple[Flaw, ...] = ("slide", "creep", "vignetting", "miscalibration", "flicker")
     """Also: near_things, empty_sky, lamps, pulsing_lamps, reflections, flare, jpeg_engine, rolling_shutter,
-    soft_corners, posts, wind, traffic and travel."""
+    soft_corners, posts, overhangs, wind, traffic and travel."""
     shakes: str = ""
     """A gyroscope's log to take the shakes' shapes from: lines of nanoseconds and three rates. Empty makes them up."""
     compressed_raw: bool = True

@@ -14,7 +14,7 @@ from rig.simulator_settings import SimulatorSettings
 
 _STEPS = 1200
 _AIM_SPREAD = (0.03, 0.03, 0.015)
-_SLIDE_RADII = {"slide": 0.12, "posts": 0.235}
+_SLIDE_RADII = {"slide": 0.12, "posts": 0.235, "overhangs": 0.235}
 """Metres of slide for each radian of turn, by flaw: 0.15 and 0.3 mm for each pixel of shake."""
 _TRAVEL_SPEED = 0.1
 """Metres a second."""

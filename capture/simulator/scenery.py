@@ -83,6 +83,8 @@ def street(settings: SimulatorSettings, place: int, view: np.ndarray, focal: flo
         facets = _floor_box_and_wall(projector, view[1, 1], rng)
     elif "posts" in settings.flaws:
         facets = _posts_floor_and_wall(projector, view, rng)
+    elif "overhangs" in settings.flaws:
+        facets = _sign_beam_and_facade(projector, view, rng)
     else:
         facets = (Facet(tilt / (2.0 if "slide" in settings.flaws else rng.uniform(10, 30)), projector),)
     # Each flaw draws from its own stream, so that it looks the same whichever others are there.
@@ -182,6 +184,18 @@ def _posts_floor_and_wall(projector: np.ndarray, view: np.ndarray, rng: np.rando
         for left, distance in zip(lefts, np.sort(rng.uniform(2, 4, count)), strict=True)
     ]
     return *posts, *_floor_and_wall(projector, eye_height, wall_distance)
+
+
+def _sign_beam_and_facade(projector: np.ndarray, view: np.ndarray, rng: np.random.Generator) -> tuple[Facet, ...]:
+    """Nothing here stands on the ground, and one wall runs away from the camera."""
+    wall_distance, nearest_facade, edge = 12.0, 1.8, view[rng.integers(2), 0]
+    left, top, beam_top = rng.uniform(-0.2, 0.05), rng.uniform(-0.15, 0.2), rng.uniform(-0.35, -0.25)
+    sign = _card(projector, 2.0, (left, left + 0.17, top, top + 0.12), (0.1, 0.12))
+    beam = _card(projector, 3.0, (-0.3, 0.3, beam_top, beam_top + 0.05), (0.1, 0.3))
+    corner = projector[0] @ (edge * nearest_facade / wall_distance, 0, 1, 0)
+    bounds = (corner, 1e9, -1e9, 1e9) if edge > 0 else (-1e9, corner, -1e9, 1e9)
+    facade = Facet(np.array([1 / (edge * nearest_facade), 0, 0]), projector, bounds)
+    return sign, beam, facade, Facet(np.array([0, 0, 1 / wall_distance]), projector)
 
 
 def _floor_and_wall(projector: np.ndarray, eye_height: float, wall_distance: float) -> tuple[Facet, Facet]:
