@@ -21,13 +21,13 @@ from postprocess.shake.fit import Fit
 
 _LENGTHS = ("smear", "defocus", "blur", "error", "off_path", "calibration_misfit")
 ERROR_WEIGHTS = {
-    "floor": 0.015,
-    "shift": 0.29,
-    "extent": 0.0009,
-    "bends": 0.43,
-    "marked": 0.57,
-    "tone": 0.12,
-    "untraced": 0.005,
+    "floor": 0.018,
+    "shift": 0.15,
+    "streaks": 0.0085,
+    "depth": 0.55,
+    "marked": 0.3,
+    "tone": 0.07,
+    "untraced": 0.004,
 }
 """The error is the root of the sum of these times their terms, squared. `benchmarks.error_weights` refits them."""
 _CELLS = (24, 24)
@@ -58,7 +58,8 @@ class Measures:
     error_terms: dict[str, float]
     """What `error` is estimated from, in the fit's pixels."""
     off_path: float | None
-    """How far the sharp frame's pose is from the shake's path, beyond what the path's coarseness explains."""
+    """How far the sharp frame's pose is from the shake's path, beyond one step between poses. A brisk start leaves too
+    little light for a pose of its own, and one shutter may open a little before the other."""
     calibration_misfit: float | None
     shake_path: list[tuple[float, float]]
     """Where the frame's centre was, against its mean position, at equal shares of the exposure."""
@@ -87,7 +88,7 @@ def assess(job: Job, sharp: Drawn, blur: Drawn, fit: Fit, light: LightMatch, mar
         blur=smear if job.is_reference else extent,
         error=scale * math.hypot(leftovers.strays, *(ERROR_WEIGHTS[name] * term for name, term in terms.items())),
         error_terms=terms,
-        off_path=None if job.reference is None else max(shake.distance_from_origin(whole_path) - step / 2, 0),
+        off_path=None if job.reference is None else max(shake.distance_from_origin(whole_path) - step, 0),
         calibration_misfit=_calibration_misfit(job, sharp.warp) if job.is_reference and job.calibrated else None,
         shake_path=[] if job.is_reference else _recorded(path),
     )
@@ -126,8 +127,8 @@ def _error_terms(leftovers: Leftovers, extent: float, linear: bool, marked: floa
     return {
         "floor": 1,
         "shift": leftovers.shift,
-        "extent": extent,
-        "bends": math.sqrt(leftovers.bend),
+        "streaks": math.sqrt(extent) * leftovers.blindness,
+        "depth": math.sqrt(leftovers.height) * leftovers.blindness,
         "marked": marked,
         "untraced": leftovers.untraced,
         "tone": 0 if linear else math.sqrt(extent) * leftovers.shift,

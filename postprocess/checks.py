@@ -53,7 +53,7 @@ RULES = {
         "set the ISOs to make up for the shutter speeds and for exposure.filter_stops",
     ),
     "defocus_px": Rule(
-        "max_defocus_px", 1.2, "The lenses are focused differently, and the {softer} camera is softer",
+        "max_defocus_px", 1.35, "The lenses are focused differently, and the {softer} camera is softer",
         "check its focus ring",
     ),
     "moved_share": Rule(

@@ -4,17 +4,16 @@ import cv2
 import numpy as np
 
 from postprocess.imaging import grid
-from postprocess.imaging.light import Near, smooth
+from postprocess.imaging.light import Near
 from postprocess.imaging.warp import Box
 from postprocess.job import Job
 from postprocess.photometry import LightMatch
 from postprocess.shake.fit import Fit
 
-_ASKED, _USUAL = 0.08, 1.5
-"""A place is marked if it asks to move by the first, in the fit's pixels, beyond so many times what is usual in the
-frame. The asking is cautious: most such places are a pixel or more out, or have swayed as far."""
-_ASKED_WINDOW = 0.9
-"""In cells of the relief."""
+_STEEP, _LOOSE = 0.07, 0.13
+"""In the fit's pixels: the relief's slope at a depth edge, and how far a loose thing stands out."""
+_STANDING = 0.27
+"""What is this tall, as a share of the frame, stands on the ground. Anything shorter may have swayed."""
 _AROUND, _MOSTLY = 4, 0.35
 """A Gaussian window, in cells, and a share of it."""
 _ROUND = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
@@ -31,10 +30,19 @@ def unexplained_places(fit: Fit, light: LightMatch, job: Job) -> np.ndarray:
     marked = cv2.dilate(moved, np.ones((3, 3))).view(bool) | light.left.differs
     # Nothing can be compared where a clipped light reaches, so it goes with what is around it, as a car's lamps do.
     marked |= ~light.left.usable & (Near(light.left.usable, _AROUND)(moved) > _MOSTLY)
-    if fit.asked is not None:
-        asked = cv2.resize(smooth(fit.aligned(fit.asked[None])[0], _ASKED_WINDOW), marked.shape[::-1])
-        marked |= asked > _ASKED + _USUAL * np.median(asked)
-    return marked
+    return marked | (cv2.resize(_doubt(fit), marked.shape[::-1]) > 1) if fit.relief else marked
+
+
+def _doubt(fit: Fit) -> np.ndarray:
+    """Over 1 at the edges of what the relief found, and within it, but for standing things that the warp follows."""
+    assert fit.relief
+    offsets = fit.aligned(fit.relief.offsets)
+    heights, cell = np.hypot(*offsets), np.divide(fit.level.shape, offsets.shape[1:])
+    slopes = np.linalg.norm(np.vstack(np.gradient(offsets, *cell, axis=(1, 2))), axis=0)
+    if fit.model.relief is not None:
+        upright = np.ones((round(_STANDING * len(heights)) | 1, 1))
+        heights = cv2.morphologyEx(heights, cv2.MORPH_TOPHAT, upright, borderValue=0)
+    return np.maximum(slopes / _STEEP, heights / _LOOSE).astype(np.float32)
 
 
 def enlarged(marked: np.ndarray, shape: grid.Shape, box: Box) -> np.ndarray:

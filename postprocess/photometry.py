@@ -14,7 +14,7 @@ from postprocess.lighting.local import LocalGain, fit_local_gain
 from postprocess.lighting.samples import Samples
 from postprocess.lighting.smooth import SmoothGain, fit_smooth_gain
 from postprocess.rectification import Trimmed
-from postprocess.shake.comparison import BlurModel
+from postprocess.shake.fit import Fit
 
 _NEARLY_WHITE, _WHITE = 0.8, 0.98
 """Between these, light becomes ever more likely to have clipped."""
@@ -33,10 +33,10 @@ class LightMatch:
     """The share of the blurred image's detail that re-blurring does not explain, in the worst rendering."""
 
 
-def compare_light(job: Job, sharp: dict[str, Light], blur: dict[str, Light], fitted: BlurModel) -> LightMatch:
+def compare_light(job: Job, sharp: dict[str, Light], blur: dict[str, Light], fit: Fit) -> LightMatch:
     """Compares like with like, by first blurring the aligned sharp image along the shake."""
-    poses = fitted.shake.about_mean(job.small_canvas.intrinsics)
-    samples = {name: Samples.of(sharp[name], blur[name], poses, fitted.tone) for name in job.pictures}
+    poses = fit.model.shake.about_mean(job.small_canvas.intrinsics)
+    samples = {name: Samples.of(sharp[name], blur[name], poses, fit.model.tone) for name in job.pictures}
     guide = samples[job.guide]
     # A stiff gain cannot hide a reflection or a passer-by. The supple one is then fitted around them.
     plain = ~LogPair(guide, fit_smooth_gain(guide, stiff=True).model(guide)).differs
@@ -44,7 +44,7 @@ def compare_light(job: Job, sharp: dict[str, Light], blur: dict[str, Light], fit
     models = {name: gain.model(samples[name]) for name, gain in smooth.items()}
     model = models[job.guide]
     left = LogPair(guide, model)
-    found = tell_apart(guide, left)
+    found = tell_apart(guide, left, fit.relief.misfit if fit.relief else None)
     compared = ~found.differs | (found.moved & (not job.moving))
     mismatch = max(samples[name].mismatch(each, compared) for name, each in models.items())
     local = None

@@ -101,7 +101,7 @@ def _survey(full: Job, step: Stopwatch) -> Survey:
     finest = step(refined, full, fit)
     warp = mean_position_warp(full, finest)
     sharp = step(draw_sharp, job, warp.resized(full.canvas.shape, job.canvas.shape))
-    light = step(compare_light, job, sharp.lights(job), lights, fit.model)
+    light = step(compare_light, job, sharp.lights(job), lights, fit)
     marked = step(unexplained_places, fit, light, job)
     measures = step(assess, job, sharp, blur, fit, light, marked)
     if full is not job:

@@ -21,6 +21,8 @@ _NOISE, _DETAIL, _FAINT = 6, 0.3, 0.07
 misalignment would explain) and the square of this, together."""
 _CHROMA = 0.3
 """The weight of colour beside brightness. Two cameras never render saturated colours quite alike."""
+_FEEBLE = 0.1
+"""In a saturated colour, a channel with under this share of the light holds mostly noise that was cut off at black."""
 _MEDIAN = 5
 """The median filter's side, in cells."""
 _UNLIKE, _ALIKE = 0.2, 0.1
@@ -50,6 +52,9 @@ _LEVEL, _LEVEL_SHARE, _ONE_SIGN = 0.04, 0.2, 0.9
 one sign. A thing that moves is in both frames, so it leaves both signs."""
 _ON_STREAKS, _LARGEST_STREAK = 0.7, 0.005
 """A part is put down to lamps if this share of it is along such streaks, and it covers at most this of the frame."""
+_SHAKEN_ALONG = 0.22
+"""A part is light if a gain on the sharp image, carried through the shake, leaves under this share of its ratio. A
+thing that moves has a blur of its own, which no such gain can give."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,8 @@ class LogPair:
         self.usable = cv2.erode(samples.usable.view(np.uint8), np.ones((3, 3))).view(bool)
         self.near, fill, self.dark = Near(self.usable, _NEAR), Near(samples.usable, _WIDE), DARK * samples.level
         self._colours, self._black = (samples.observed, model), _BLACK * samples.level
-        seen, expected = (np.log(np.maximum(image, 0) + self.dark) for image in self._colours)
+        floor = self.dark + _FEEBLE * mean_channel(np.maximum(model, 0))[..., None]
+        seen, expected = (np.log(np.maximum(image, 0) + floor) for image in self._colours)
         colours = mean_channel((seen - expected) ** 2)
         self.seen, self.expected = (np.where(samples.usable, x, fill(x)) for x in map(mean_channel, (seen, expected)))
         self.ratio = self.seen - self.expected
@@ -92,7 +98,8 @@ class LogPair:
         return float(np.quantile(energy[self.usable][::3], _QUIET)) if self.usable.any() else 0
 
 
-def tell_apart(samples: Samples, pair: LogPair) -> Differences:
+def tell_apart(samples: Samples, pair: LogPair, misfit: np.ndarray | None) -> Differences:
+    """`misfit` is the ratio that a relief's gains left, if one was sought."""
     rough, seen, expected = (x - cv2.medianBlur(x, _MEDIAN) for x in (pair.ratio, pair.seen, pair.expected))
     # Medians again, since a step's corners and a thin streak survive the first.
     roughness, texture = (pair.near(cv2.medianBlur(x, _MEDIAN)) for x in (rough**2, seen**2 + expected**2))
@@ -103,7 +110,7 @@ def tell_apart(samples: Samples, pair: LogPair) -> Differences:
     alike = (roughness < _ALIKE * texture) & ~covered
     within = Near(pair.differs, _WIDE)
     moved = pair.differs & (within(unlike) - within(alike) / 2 > _MOVED_VOTES)
-    moved &= ~_excused(pair, moved, rough, covered)
+    moved &= ~_excused(pair, moved, rough, covered, misfit)
     # A passing car's lights clip, which hides them from the comparison.
     trails = smooth(samples.trails.astype(np.float32), 2) > _TRAIL
     moved |= trails
@@ -129,7 +136,9 @@ def _hidden(pair: LogPair, seen: np.ndarray, expected: np.ndarray, noise: float)
     return visible & (less < _HIDDEN * np.minimum(more, around)) & like_around
 
 
-def _excused(pair: LogPair, moved: np.ndarray, rough: np.ndarray, covered: np.ndarray) -> np.ndarray:
+def _excused(
+    pair: LogPair, moved: np.ndarray, rough: np.ndarray, covered: np.ndarray, misfit: np.ndarray | None
+) -> np.ndarray:
     """The parts of `moved` that are specks, or that look like light but are too narrow for the median filter."""
     parts = cv2.connectedComponents(moved.view(np.uint8))[1].astype(int)
     sizes = np.bincount(parts.ravel())
@@ -142,4 +151,7 @@ def _excused(pair: LogPair, moved: np.ndarray, rough: np.ndarray, covered: np.nd
     ratio, size = mean(pair.ratio), np.abs(pair.ratio)
     lamps = (mean(streaks) > _ON_STREAKS) & (sizes < _LARGEST_STREAK * moved.size)
     level = (mean(np.abs(rough) < _LEVEL * size) > _LEVEL_SHARE) & (mean(covered) < _LEVEL_SHARE)
-    return ((sizes < _SPECK * moved.size) | lamps | (level & (np.abs(ratio) > _ONE_SIGN * mean(size))))[parts]
+    excused = (sizes < _SPECK * moved.size) | lamps | (level & (np.abs(ratio) > _ONE_SIGN * mean(size)))
+    if misfit is not None:
+        excused |= mean(cv2.resize(misfit**2, moved.shape[::-1])) < _SHAKEN_ALONG**2 * mean(size**2)
+    return excused[parts]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from postprocess.imaging import grid
-from postprocess.imaging.light import Near
+from postprocess.imaging.light import Near, smooth
 from postprocess.imaging.pixels import resize
 from postprocess.shake.fit import LONGEST_PATH, Fit
 
@@ -14,8 +14,8 @@ _TILES = 12
 """Along the frame's longer side."""
 _TEXTURED = 30
 """The inverse variance of a tile's shift, from which it counts as textured."""
-_FLAT_BEND = 0.08
-"""Noise bends the field by less than this."""
+_REACH, _BLANK = 10, 0.01
+"""Texture holds the warp this many compared points away. The second bounds the blindness of an empty place."""
 _WINDOW, _RIM = 1.8, 7
 """In compared points. The glow around a clipped lamp flickers with it, and would pass for strain."""
 _QUIET = 0.2
@@ -34,8 +34,10 @@ class Leftovers:
     """The share of the frame in which a shift could be seen."""
     shift: float
     """The mean shift that textured tiles still ask for."""
-    bend: float
-    """The field's mean second difference. It is large at the edges of near things, which it cannot follow exactly."""
+    blindness: float
+    """How unsure one point's shift is, in its least sure direction, on average over the frame."""
+    height: float
+    """How far things stand out of the backdrop, on average. Where the fit is blind, others like them go unseen."""
     untraced: float
     """How much longer the path is than the poses can trace. Poses that never found the path are scattered so."""
     strays: float
@@ -45,13 +47,13 @@ class Leftovers:
 def examine(fit: Fit) -> Leftovers:
     shifts = _tile_shifts(fit)
     textured = np.isfinite(shifts)
-    bends = [np.maximum(np.hypot(*np.diff(fit.model.field[:2], 2, axis)) - _FLAT_BEND, 0).mean() for axis in (1, 2)]
+    height = float(np.hypot(*fit.relief.offsets).mean()) if fit.relief else 0
     shift = shifts[textured].mean() if textured.any() else 0
     focal, turns = fit.level.intrinsics[0, 0], fit.model.shake.poses[:, :2]
     strays = fit.model.shake.strays(focal)
     pull = 0 if strays.all() else focal * np.linalg.norm(turns.mean(0) - turns[~strays].mean(0))
     untraced = max(fit.model.shake.length(focal) - LONGEST_PATH, 0)
-    return Leftovers(float(textured.mean()), float(shift), float(sum(bends)), untraced, float(pull))
+    return Leftovers(float(textured.mean()), float(shift), _blindness(fit), height, untraced, float(pull))
 
 
 def is_strained(fit: Fit) -> bool:
@@ -70,6 +72,15 @@ def is_strained(fit: Fit) -> bool:
     by_texture = max(np.median(energy[textured] / (texture[textured] + 1e-12)), _FAINTEST**2)
     usual = np.quantile(energy[usable], _QUIET) + by_texture * texture
     return bool((energy > _STRAINED * usual).mean() > _STRAINED_SHARE)
+
+
+def _blindness(fit: Fit) -> float:
+    views, weights = fit.comparison.views, fit.comparison.weights
+    x, y = (
+        np.nan_to_num(slopes.mean(0) * weights).reshape(fit.level.cells) for slopes in (views.slopes_x, views.slopes_y)
+    )
+    xx, xy, yy = (smooth(product, _REACH) for product in (x * x, x * y, y * y))
+    return float(np.mean((np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0) + _BLANK) ** -0.5))
 
 
 def _tile_shifts(fit: Fit) -> np.ndarray:

@@ -87,6 +87,12 @@ class Shake:
         return -self.poses[:, :3] * focal * (1, 1, _ROLL_LEVER)
 
 
+def flows(rays: np.ndarray) -> np.ndarray:
+    """How far each motion moves each ray: (motions, 2, rays)."""
+    moved = np.tensordot(MOTIONS.astype(np.float32), np.vstack([rays, np.ones_like(rays[:1])]), 1)
+    return moved[:, :2] - moved[:, 2:] * rays
+
+
 def with_ends(path: np.ndarray) -> np.ndarray:
     """Each pose is the middle of its share of the time, so the real path runs half a step further at both ends."""
     return np.vstack([path[0] + (path[0] - path[2]) / 4, path, path[-1] + (path[-1] - path[-3]) / 4])

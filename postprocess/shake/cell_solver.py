@@ -1,7 +1,7 @@
-"""Least squares for an offset and a gain in each of many small cells, by conjugate gradients.
+"""Least squares for the values of many small cells and a backdrop's amounts together, by conjugate gradients.
 
-Arrays over the cells are (rows + 2, columns + 1, 4): a rim of zeros spares the loops their edge cases, and x, y and log
-gain with one spare place make a vector.
+Arrays over the cells are (rows + 2, columns + 1, 4): a rim of zeros spares the loops their edge cases, and a cell's
+four values make a vector. The backdrop adds to the first two.
 """
 
 from typing import NamedTuple
@@ -9,11 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from postprocess.imaging.grid import Shape
+from postprocess.imaging import grid
 from postprocess.imaging.vectors import load, store
-from postprocess.shake.reblur import PoseViews
+from postprocess.shake.backdrop import Backdrop
 
-INSIDE = np.s_[1:-1, :-1, :3]
+INSIDE = np.s_[1:-1, :-1]
+_FILL_IN = 0.9
+"""This share of what the incomplete factors drop goes to their diagonal, so that level patches move as one."""
+_TOGETHER = 2.0
+"""Cells that move together tell about this many times more than their own squares say."""
 
 
 class Equations(NamedTuple):
@@ -23,30 +27,34 @@ class Equations(NamedTuple):
     cells: np.ndarray
     entries: np.ndarray
     targets: np.ndarray
+    squares: np.ndarray
+    """Of each cell's entries, summed."""
 
 
-def blank(cells: Shape) -> np.ndarray:
+class Costs(NamedTuple):
+    """Of squares: of each cell's steps to the right and below, and of its values. The last is a matrix."""
+
+    right: np.ndarray
+    below: np.ndarray
+    own: np.ndarray
+    backdrop: np.ndarray
+
+
+def blank(cells: grid.Shape) -> np.ndarray:
     return np.zeros((cells[0] + 2, cells[1] + 1, 4), np.float32)
 
 
-def linearised(
-    views: PoseViews, weights: np.ndarray, residuals: np.ndarray, shape: Shape, now: np.ndarray
-) -> Equations:
-    """About the values `now`, which the views and their residuals already include."""
-    per_pose = (views.slopes_x, views.slopes_y, views.values, views.xs, views.ys)
-    return Equations(*_rows(*per_pose, weights.astype(np.float32), residuals.astype(np.float32), *shape, now))
-
-
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _rows(
-    slopes_x: np.ndarray, slopes_y: np.ndarray, values: np.ndarray, xs: np.ndarray, ys: np.ndarray,
-    weights: np.ndarray, residuals: np.ndarray, height: int, width: int, now: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
+def linearised(
+    effects: tuple[np.ndarray, ...], xs: np.ndarray, ys: np.ndarray, weights: np.ndarray, residuals: np.ndarray,
+    shape: grid.Shape, now: np.ndarray,
+) -> Equations:  # fmt: skip
+    """`effects` are those of the four values on each pose's view of each point. The residuals include `now`."""
     used, poses, rows, columns = np.flatnonzero(weights), len(xs), now.shape[0] - 2, now.shape[1] - 1
-    down, across, flat = rows / height, columns / width, now.reshape(-1, 4)
+    down, across, flat = rows / shape[0], columns / shape[1], now.reshape(-1, 4)
     starts, targets = np.zeros(len(used) + 1, np.uint32), weights[used] * residuals[used]
     cells, entries = np.empty(len(used) * poses, np.uint32), np.zeros((len(used) * poses, 4), np.float32)
-    entry_of, count = np.full(len(flat), -1), 0
+    entry_of, squares, count = np.full(len(flat), -1), np.zeros_like(now), 0
     for row, n in enumerate(used):
         share, first = weights[n] / np.float32(poses), count
         for pose in range(poses):
@@ -55,53 +63,108 @@ def _rows(
             if entry_of[cell] < first:
                 entry_of[cell], cells[count] = count, cell
                 count += 1
-            for layer, slope in enumerate((slopes_x[pose, n], slopes_y[pose, n], values[pose, n])):
-                entries[entry_of[cell], layer] += share * slope
-                targets[row] += share * slope * flat[cell, layer]
+            for layer, effect in enumerate(effects):
+                entries[entry_of[cell], layer] += share * effect[pose, n]
+                targets[row] += share * effect[pose, n] * flat[cell, layer]
         starts[row + 1] = count
-    return starts, cells[:count], entries[:count], targets
+    for k in range(count):
+        entry, at = load(entries, 4 * k, 4), 4 * np.intp(cells[k])
+        store(squares, at, load(squares, at, 4) + entry * entry)
+    return Equations(starts, cells[:count], entries[:count], targets, squares)
+
+
+def improve(values: np.ndarray, backdrop: Backdrop, equations: Equations, costs: Costs, iterations: int) -> None:
+    """Changes the values and the backdrop's amounts."""
+    rows, columns = map(grid.basis, backdrop.shapes.shape[2:], values[INSIDE].shape)
+    down, across = np.pad(rows, ((1, 1), (0, 0))), np.pad(columns, ((0, 1), (0, 0)))
+    shapes = backdrop.shapes.reshape(len(backdrop.amounts), -1)
+    at_nodes = down.T @ np.moveaxis(equations.squares[..., :2], 2, 0) @ across
+    normal = costs.backdrop + (shapes * (_TOGETHER * at_nodes.ravel() + 1e-3)).astype(float) @ shapes.T
+    inverse = np.linalg.inv(normal + np.diag(1e-4 * normal.diagonal() + 1e-2)).astype(np.float32)
+    unknowns = np.append(values, backdrop.amounts)
+    _descend(unknowns, equations, costs, (shapes, down, across), inverse, iterations)
+    values.ravel()[:], backdrop.amounts = np.split(unknowns, [values.size])
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def improve(
-    values: np.ndarray, equations: Equations, right: np.ndarray, below: np.ndarray, pulls: np.ndarray, iterations: int
-) -> None:
-    """`right` and `below` are the costs of the squared steps to those neighbours, and `pulls` of the squared values."""
-    x, width = values.ravel(), 4 * values.shape[1]
-    right, below, own = right.ravel(), below.ravel(), pulls.ravel() + np.float32(1e-3)
-    for i in range(width, len(x)):
-        own[i] += right[i] + right[i - 4] + below[i] + below[i - width]
-    scale = own.copy()
-    for k, cell in enumerate(equations.cells):
-        entry, at = load(equations.entries, 4 * k, 4), 4 * np.intp(cell)
-        store(scale, at, load(scale, at, 4) + entry * entry)
-    scale = np.float32(1) / scale
-    gradient, change, tiny = np.zeros_like(x), np.zeros_like(x), np.float32(1e-20)
-    _gradient(x, equations, 1, right, below, own, width, gradient)
-    direction = -gradient * scale
-    size = -np.dot(gradient, direction)
+def _descend(
+    x: np.ndarray, equations: Equations, costs: Costs, spreading: tuple[np.ndarray, ...], inverse: np.ndarray,
+    iterations: int,
+) -> None:  # fmt: skip
+    scales, count, tiny = _factorise(costs, equations.squares), costs.own.size, np.float32(1e-20)
+    gradient, change, direction, better = np.zeros_like(x), np.zeros_like(x), np.zeros_like(x), np.zeros_like(x)
+    _gradient(x, equations, 1, costs, spreading, gradient)
+    size = np.float32(1)
     for _ in range(iterations):
-        _gradient(direction, equations, 0, right, below, own, width, change)
-        step, last, size = size / (np.dot(direction, change) + tiny), size, np.float32(0)
+        _substitute(gradient, costs, scales, better)
+        better[count:] = inverse @ gradient[count:]
+        last, size = size, np.dot(gradient, better)
+        kept = size / (last + tiny)
+        for i in range(len(x)):
+            direction[i] = kept * direction[i] - better[i]
+        _gradient(direction, equations, 0, costs, spreading, change)
+        step = size / (np.dot(direction, change) + tiny)
         for i in range(len(x)):
             x[i] += step * direction[i]
             gradient[i] += step * change[i]
-            size += gradient[i] * gradient[i] * scale[i]
-        kept = size / (last + tiny)
-        for i in range(len(x)):
-            direction[i] = kept * direction[i] - gradient[i] * scale[i]
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _factorise(costs: Costs, squares: np.ndarray) -> np.ndarray:
+    """The inverse pivots of a modified incomplete Cholesky factorisation of the cells' costs and `squares`."""
+    right, below, width = costs.right.ravel(), costs.below.ravel(), 4 * squares.shape[1]
+    scales = (costs.own + squares + costs.right + costs.below).ravel()
+    scales[:width] = 0
+    for i in range(width, len(scales)):
+        left, above = right[i - 4], below[i - width]
+        pivot = scales[i] + left * (1 - scales[i - 4] * (left + _FILL_IN * below[i - 4]))
+        scales[i] = 1 / (pivot + above * (1 - scales[i - width] * (above + _FILL_IN * right[i - width])))
+    return scales
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _substitute(x: np.ndarray, costs: Costs, scales: np.ndarray, out: np.ndarray) -> None:
+    """Forwards and back through those factors."""
+    right, below, width = costs.right, costs.below, 4 * costs.own.shape[1]
+    last = load(out, width - 4, 4)
+    for i in range(width, len(scales) - width, 4):
+        scale, known = load(scales, i, 4), load(x, i, 4) + load(below, i - width, 4) * load(out, i - width, 4)
+        last = scale * known + scale * load(right, i - 4, 4) * last
+        store(out, i, last)
+    for i in range(len(scales) - width - 4, width - 4, -4):
+        scale = load(scales, i, 4)
+        known = load(out, i, 4) + scale * load(below, i, 4) * load(out, i + width, 4)
+        last = known + scale * load(right, i, 4) * last
+        store(out, i, last)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _gradient(
-    x: np.ndarray, equations: Equations, with_targets: int, right: np.ndarray, below: np.ndarray, own: np.ndarray,
-    width: int, out: np.ndarray,
+    x: np.ndarray, equations: Equations, with_targets: int, costs: Costs, spreading: tuple[np.ndarray, ...],
+    out: np.ndarray,
 ) -> None:  # fmt: skip
-    for i in range(width, len(x) - width, 4):
-        sideways = load(right, i, 4) * load(x, i + 4, 4) + load(right, i - 4, 4) * load(x, i - 4, 4)
-        upright = load(below, i, 4) * load(x, i + width, 4) + load(below, i - width, 4) * load(x, i - width, 4)
-        store(out, i, load(own, i, 4) * load(x, i, 4) - sideways - upright)
-    starts, cells, entries, targets = equations
+    (shapes, down, across), count, width = spreading, costs.own.size, 4 * costs.own.shape[1]
+    nodes, totals = (x[count:] @ shapes).reshape(2, down.shape[1], -1), x[:count].copy()
+    for layer in range(2):
+        for cell, offset in enumerate((down @ (nodes[layer] @ across.T)).ravel()):
+            totals[4 * cell + layer] += offset
+    out[:] = 0
+    _add_images(totals, equations, with_targets, out)
+    for layer in range(2):
+        nodes[layer] = down.T @ out[layer:count:4].copy().reshape(len(down), -1) @ across
+    out[count:] = shapes @ nodes.ravel() + costs.backdrop @ x[count:]
+    right, below = costs.right, costs.below
+    for i in range(width, count - width, 4):
+        own = load(x, i, 4)
+        steps = load(right, i, 4) * (own - load(x, i + 4, 4)) + load(right, i - 4, 4) * (own - load(x, i - 4, 4))
+        steps = steps + load(below, i, 4) * (own - load(x, i + width, 4))
+        steps = steps + load(below, i - width, 4) * (own - load(x, i - width, 4))
+        store(out, i, load(out, i, 4) + load(costs.own, i, 4) * own + steps)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _add_images(x: np.ndarray, equations: Equations, with_targets: int, out: np.ndarray) -> None:
+    starts, cells, entries, targets, _ = equations
     sums = np.empty(4, np.float32)
     for row in range(len(targets)):
         first, last = np.intp(starts[row]), np.intp(starts[row + 1])
@@ -109,7 +172,7 @@ def _gradient(
         for k in range(first + 1, last):
             total = total + load(entries, 4 * k, 4) * load(x, 4 * np.intp(cells[k]), 4)
         store(sums, 0, total)
-        misfit = sums[0] + sums[1] + sums[2] - np.float32(with_targets) * targets[row]
+        misfit = sums[0] + sums[1] + sums[2] + sums[3] - np.float32(with_targets) * targets[row]
         for k in range(first, last):
             at = 4 * np.intp(cells[k])
             store(out, at, load(out, at, 4) + load(entries, 4 * k, 4) * misfit)

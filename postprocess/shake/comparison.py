@@ -7,7 +7,7 @@ import numpy as np
 
 from postprocess.imaging import grid, tone
 from postprocess.imaging.light import DARK, Light, smooth
-from postprocess.shake import MOTIONS, Shake, reblur
+from postprocess.shake import Shake, flows, reblur
 
 _FEWEST_POINTS = 50
 _INTERPOLATION_VARIANCE = 0.2
@@ -75,7 +75,7 @@ class Level:
         self.cells = points.shape[1:]
         self.points = np.ascontiguousarray(points.reshape(2, -1), np.float32)
         rays = ((self.points - intrinsics[:2, 2:]) / self.focal).astype(np.float32)
-        self.flows, self.shading, self._downwards = self.focal * _flows(rays), shading_terms(*rays), rays[1]
+        self.flows, self.shading, self._downwards = self.focal * flows(rays), shading_terms(*rays), rays[1]
         ys, xs = (np.linspace(-0.5, side - 0.5, n) for side, n in zip(self.shape, model.field.shape[1:], strict=True))
         self.node_rays = (np.stack(np.meshgrid(xs, ys)) - intrinsics[:2, 2:, None]) / self.focal
         # Smoothing makes neighbouring points say the same, so each counts as only part of a measurement.
@@ -111,6 +111,11 @@ class Level:
             effect += reblur.look(moved, homographies, self.points).values.mean(0)
             effect -= smooth(blur_bend, self.sigma)[self._samples].ravel()
         self.by_tone = np.nan_to_num(effects)
+
+    def by_blur(self, model: BlurModel) -> np.ndarray:
+        """How each pose's view of each point would change with the variance of a little more blur."""
+        curvature = cv2.Laplacian(self._corrected, -1, scale=0.5)
+        return np.nan_to_num(reblur.look(curvature, model.shake.homographies(self.intrinsics), self.points).values)
 
     def _through_field(self, image: np.ndarray) -> np.ndarray:
         x, y, gain = self._field
@@ -153,9 +158,3 @@ class Level:
 def shading_terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """A quadratic's terms at these rays."""
     return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y])
-
-
-def _flows(rays: np.ndarray) -> np.ndarray:
-    """How far each motion moves each ray: (motions, 2, rays)."""
-    moved = np.tensordot(MOTIONS.astype(np.float32), np.vstack([rays, np.ones_like(rays[:1])]), 1)
-    return moved[:, :2] - moved[:, 2:] * rays

@@ -12,7 +12,7 @@ from scipy.linalg import solveh_banded
 from postprocess.imaging.grid import Shape
 from postprocess.shake.comparison import Comparison
 
-_BEND_COST = 6.0
+_BEND_COST = 12.0
 """For each pixel of second difference between nodes, against squared residuals in units of their noise."""
 _GAIN_BEND = 0.03
 """The usual second difference of the log gain."""

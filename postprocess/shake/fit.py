@@ -32,7 +32,7 @@ from postprocess.shake.comparison import BlurModel, Comparison, Level
 from postprocess.shake.field import improve_field
 from postprocess.shake.first_guess import guess_shakes
 from postprocess.shake.poses import MOST_POSES, USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
-from postprocess.shake.relief import find_relief
+from postprocess.shake.relief import Relief, find_relief
 
 
 class Update(Enum):
@@ -90,7 +90,7 @@ _WIDEST_GAP = 2.0
 """Between neighbouring poses, in sigmas of the smoothing. Wider ones show as separate copies of the picture."""
 LONGEST_PATH = MOST_POSES * _WIDEST_GAP * _SCHEDULE[-1].sigma
 """That the poses can trace, in the fit's pixels."""
-_STIFF = 5.0
+_STIFF = 2.5
 """The field's costs are this many times higher where it must not follow things that move."""
 _MOST_POINTS = 60_000
 """A refinement compares the images at about this many points at most."""
@@ -101,8 +101,8 @@ class Fit:
     model: BlurModel
     level: Level
     comparison: Comparison
-    asked: np.ndarray | None = None
-    """For the cells of a relief, how far each would move if it could. None if no relief was sought."""
+    relief: Relief | None = None
+    """What was found if one was sought, whether the model took it or not."""
 
     @cached_property
     def unexplained(self) -> float:
@@ -166,11 +166,10 @@ def fit_shake(sight: Sight) -> Fit:
 def with_relief(fit: Fit, moving: bool) -> Fit:
     """The fit carried on for small things that its field passes over. Where things may move, they are only found."""
     level = copy(fit.level)
-    relief, asked = find_relief(fit.model, level, fit.comparison)
-    if moving:
-        return replace(fit, asked=asked)
-    model = replace(fit.model, relief=relief)
-    return Fit(model, level, level.compare_anew(model), asked)
+    found = find_relief(fit.model, level, fit.comparison)
+    if moving or not found.certain:
+        return replace(fit, relief=found)
+    return Fit(found.model, level, found.comparison, found)
 
 
 def refine(fit: Fit, sight: Sight) -> Fit:
