@@ -14,6 +14,7 @@ from postprocess.imaging.resampling import Canvas
 from postprocess.imaging.warp import Warp, transform, translation
 from postprocess.job import Job
 from postprocess.measures import sharpness
+from postprocess.measures.lamps import longest_smear
 from postprocess.measures.residuals import Leftovers, examine
 from postprocess.photometry import LightMatch
 from postprocess.rectification import Drawn, common_box, draw_sharp, rectify
@@ -73,7 +74,7 @@ def assess(job: Job, sharp: Drawn, blur: Drawn, fit: Fit, light: LightMatch, mar
     leftovers = examine(fit)
     plain = light.left.usable & ~(light.differences.differs if job.moving else light.differences.moved)
     spectra = _spectra(job, sharp, blur, plain)
-    smear, defocus = _smear_and_defocus(job, spectra, path) if spectra else (0.0, 0.0)
+    smear, defocus = _smear_and_defocus(job, spectra, path, fit.level.clipped) if spectra else (0.0, 0.0)
     terms = _error_terms(leftovers, extent / scale, job.is_linear(job.guide), float(marked.mean()))
     return Measures(
         mismatch=light.mismatch,
@@ -155,8 +156,13 @@ def _spectra(job: Job, sharp: Drawn, blur: Drawn, plain: np.ndarray) -> tuple[np
     return first, second
 
 
-def _smear_and_defocus(job: Job, spectra: tuple[np.ndarray, np.ndarray], path: np.ndarray) -> tuple[float, float]:
-    smear = sharpness.smear_length(spectra[0]) or _smear_from_speed(job, path)
+def _smear_and_defocus(
+    job: Job, spectra: tuple[np.ndarray, np.ndarray], path: np.ndarray, clipped: np.ndarray
+) -> tuple[float, float]:
+    smear = sharpness.smear_length(spectra[0])
+    # A scene's own grain can give the spectrum stripes, but it leaves the lamps round.
+    if smear is None or smear > longest_smear(clipped) * job.canvas.shape[0] / len(clipped):
+        smear = _smear_from_speed(job, path)
     if job.is_reference:  # Both frames have the same smear, and no other blur.
         return smear, sharpness.focus_difference(*spectra, path[:1], 0)
     return smear, sharpness.focus_difference(*spectra, shake.with_ends(path), smear)

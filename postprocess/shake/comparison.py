@@ -68,7 +68,7 @@ class Level:
         moving: bool,
     ) -> None:
         self.intrinsics, self.sigma, self.stride, self.shape = intrinsics, sigma, stride, blur.values.shape
-        self.focal, self.moving = float(intrinsics[0, 0]), moving
+        self.focal, self.moving, self.clipped = float(intrinsics[0, 0]), moving, sharp.clipped
         sharp, blur, self._tone = sharp.bent(model.tone), blur.bent(model.tone), model.tone
         self._samples = np.s_[stride // 2 :: stride, stride // 2 :: stride]
         points = np.mgrid[stride // 2 : self.shape[0] : stride, stride // 2 : self.shape[1] : stride][::-1]
