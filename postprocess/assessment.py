@@ -22,13 +22,13 @@ from postprocess.shake.fit import Fit
 
 _LENGTHS = ("smear", "defocus", "blur", "error", "off_path", "calibration_misfit")
 ERROR_WEIGHTS = {
-    "floor": 0.018,
-    "shift": 0.15,
-    "streaks": 0.0085,
-    "depth": 0.55,
-    "marked": 0.3,
+    "floor": 0.013,
+    "shift": 0.29,
+    "streaks": 0.007,
+    "depth": 0.5,
+    "marked": 0.15,
     "tone": 0.07,
-    "untraced": 0.004,
+    "untraced": 0.005,
 }
 """The error is the root of the sum of these times their terms, squared. `benchmarks.error_weights` refits them."""
 _CELLS = (24, 24)
@@ -124,12 +124,13 @@ def _recorded(path: np.ndarray) -> list[tuple[float, float]]:
 
 
 def _error_terms(leftovers: Leftovers, extent: float, linear: bool, marked: float) -> dict[str, float]:
-    """A tone curve that is not known exactly weights the ends of a streak wrongly, the more so the longer it is."""
+    """Where the fit is blind, it misplaces long streaks and misses near things. A tone curve that is not known exactly
+    weights the ends of a streak wrongly, the more so the longer it is."""
     return {
         "floor": 1,
         "shift": leftovers.shift,
         "streaks": math.sqrt(extent) * leftovers.blindness,
-        "depth": math.sqrt(leftovers.height) * leftovers.blindness,
+        "depth": leftovers.relief**0.25 * leftovers.blindness,
         "marked": marked,
         "untraced": leftovers.untraced,
         "tone": 0 if linear else math.sqrt(extent) * leftovers.shift,

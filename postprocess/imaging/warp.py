@@ -39,7 +39,7 @@ class Warp:
     offsets: np.ndarray | None = None
     """(2, rows, columns): x and y in output pixels, at the nodes of a grid that spans the output."""
     relief: np.ndarray | None = None
-    """More offsets, at the centres of small equal cells, for the things that stand out of those. Mostly zero."""
+    """More offsets, at the centres of small equal cells, for the things that stand out of those."""
 
     @classmethod
     def through(cls, shape: grid.Shape, sources: np.ndarray, nodes: grid.Shape) -> "Warp":

@@ -36,8 +36,8 @@ class Leftovers:
     """The mean shift that textured tiles still ask for."""
     blindness: float
     """How unsure one point's shift is, in its least sure direction, on average over the frame."""
-    height: float
-    """How far things stand out of the backdrop, on average. Where the fit is blind, others like them go unseen."""
+    relief: float
+    """The evidence that things stand out of the backdrop. Where the fit is blind, others like them go unseen."""
     untraced: float
     """How much longer the path is than the poses can trace. Poses that never found the path are scattered so."""
     strays: float
@@ -47,13 +47,13 @@ class Leftovers:
 def examine(fit: Fit) -> Leftovers:
     shifts = _tile_shifts(fit)
     textured = np.isfinite(shifts)
-    height = float(np.hypot(*fit.relief.offsets).mean()) if fit.relief else 0
+    relief = fit.relief.evidence if fit.relief else 0
     shift = shifts[textured].mean() if textured.any() else 0
     focal, turns = fit.level.intrinsics[0, 0], fit.model.shake.poses[:, :2]
     strays = fit.model.shake.strays(focal)
     pull = 0 if strays.all() else focal * np.linalg.norm(turns.mean(0) - turns[~strays].mean(0))
     untraced = max(fit.model.shake.length(focal) - LONGEST_PATH, 0)
-    return Leftovers(float(textured.mean()), float(shift), _blindness(fit), height, untraced, float(pull))
+    return Leftovers(float(textured.mean()), float(shift), _blindness(fit), relief, untraced, float(pull))
 
 
 def is_strained(fit: Fit) -> bool:

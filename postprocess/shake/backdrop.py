@@ -1,7 +1,7 @@
 """The broad shape that small things stand out of: what the rig's own errors add, and the parallax of ground and walls.
 
 Parallax runs one way all over the frame, so beyond a homography and a lens's bulge it is one number for each place.
-That holds the backdrop still where the free field would follow the only edges that it sees, which are the things'.
+So the backdrop has a tenth of the field's freedom, and bends less towards the edges of the things before it.
 """
 
 import numpy as np

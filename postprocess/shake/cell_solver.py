@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from postprocess.imaging import grid
-from postprocess.imaging.vectors import load, store
+from postprocess.imaging.vectors import load, store, total
 from postprocess.shake.backdrop import Backdrop
 
 INSIDE = np.s_[1:-1, :-1]
@@ -51,10 +51,10 @@ def linearised(
 ) -> Equations:  # fmt: skip
     """`effects` are those of the four values on each pose's view of each point. The residuals include `now`."""
     used, poses, rows, columns = np.flatnonzero(weights), len(xs), now.shape[0] - 2, now.shape[1] - 1
-    down, across, flat = rows / shape[0], columns / shape[1], now.reshape(-1, 4)
+    down, across, (along, athwart, gain, blur) = np.float32(rows / shape[0]), np.float32(columns / shape[1]), effects
     starts, targets = np.zeros(len(used) + 1, np.uint32), weights[used] * residuals[used]
     cells, entries = np.empty(len(used) * poses, np.uint32), np.zeros((len(used) * poses, 4), np.float32)
-    entry_of, squares, count = np.full(len(flat), -1), np.zeros_like(now), 0
+    entry_of, squares, count = np.full(now.size // 4, -1), np.zeros_like(now), 0
     for row, n in enumerate(used):
         share, first = weights[n] / np.float32(poses), count
         for pose in range(poses):
@@ -63,13 +63,13 @@ def linearised(
             if entry_of[cell] < first:
                 entry_of[cell], cells[count] = count, cell
                 count += 1
-            for layer, effect in enumerate(effects):
-                entries[entry_of[cell], layer] += share * effect[pose, n]
-                targets[row] += share * effect[pose, n] * flat[cell, layer]
+            for layer, effect in enumerate((along[pose, n], athwart[pose, n], gain[pose, n], blur[pose, n])):
+                entries[entry_of[cell], layer] += share * effect
+        for k in range(first, count):
+            entry, at = load(entries, 4 * k, 4), 4 * np.intp(cells[k])
+            store(squares, at, load(squares, at, 4) + entry * entry)
+            targets[row] += total(entry * load(now, at, 4))
         starts[row + 1] = count
-    for k in range(count):
-        entry, at = load(entries, 4 * k, 4), 4 * np.intp(cells[k])
-        store(squares, at, load(squares, at, 4) + entry * entry)
     return Equations(starts, cells[:count], entries[:count], targets, squares)
 
 
@@ -78,9 +78,9 @@ def improve(values: np.ndarray, backdrop: Backdrop, equations: Equations, costs:
     rows, columns = map(grid.basis, backdrop.shapes.shape[2:], values[INSIDE].shape)
     down, across = np.pad(rows, ((1, 1), (0, 0))), np.pad(columns, ((0, 1), (0, 0)))
     shapes = backdrop.shapes.reshape(len(backdrop.amounts), -1)
-    at_nodes = down.T @ np.moveaxis(equations.squares[..., :2], 2, 0) @ across
-    normal = costs.backdrop + (shapes * (_TOGETHER * at_nodes.ravel() + 1e-3)).astype(float) @ shapes.T
-    inverse = np.linalg.inv(normal + np.diag(1e-4 * normal.diagonal() + 1e-2)).astype(np.float32)
+    at_nodes = down.T @ np.moveaxis(equations.squares[..., :2], 2, 0).copy() @ across
+    normal = costs.backdrop + shapes * (_TOGETHER * np.maximum(at_nodes.ravel(), 0) + 1e-3) @ shapes.T
+    inverse = np.linalg.inv(normal + np.diag(1e-4 * normal.diagonal() + 1e-2))
     unknowns = np.append(values, backdrop.amounts)
     _descend(unknowns, equations, costs, (shapes, down, across), inverse, iterations)
     values.ravel()[:], backdrop.amounts = np.split(unknowns, [values.size])
@@ -165,14 +165,12 @@ def _gradient(
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _add_images(x: np.ndarray, equations: Equations, with_targets: int, out: np.ndarray) -> None:
     starts, cells, entries, targets, _ = equations
-    sums = np.empty(4, np.float32)
     for row in range(len(targets)):
         first, last = np.intp(starts[row]), np.intp(starts[row + 1])
-        total = load(entries, 4 * first, 4) * load(x, 4 * np.intp(cells[first]), 4)
+        sums = load(entries, 4 * first, 4) * load(x, 4 * np.intp(cells[first]), 4)
         for k in range(first + 1, last):
-            total = total + load(entries, 4 * k, 4) * load(x, 4 * np.intp(cells[k]), 4)
-        store(sums, 0, total)
-        misfit = sums[0] + sums[1] + sums[2] + sums[3] - np.float32(with_targets) * targets[row]
+            sums = sums + load(entries, 4 * k, 4) * load(x, 4 * np.intp(cells[k]), 4)
+        misfit = total(sums) - np.float32(with_targets) * targets[row]
         for k in range(first, last):
             at = 4 * np.intp(cells[k])
             store(out, at, load(out, at, 4) + load(entries, 4 * k, 4) * misfit)

@@ -84,6 +84,8 @@ class Level:
         self._sharp = sharp.smoothed(self._sharp_sigma)
         self.observed = blur.smoothed(sigma)[self._samples].ravel()
         self.by_tone = np.zeros((len(tone.BEND_RANGES), len(self.observed)), np.float32)
+        self.may_roll = False
+        """Whether the poses are in order, so that a rolling shutter can be fitted."""
         self.apply_field(model)
 
     def apply_field(self, model: BlurModel) -> None:

@@ -14,7 +14,7 @@ first pose to the last, in proportion to the row. The fit minimises
 
 by Gauss-Newton steps, in turns on the poses and on the field, from coarse to fine. The weights w are found anew for
 each step (comparison.py), which makes the loss a robust one. Each point of the sharp image then belongs at its mean
-position over the poses. A last step, relief.py, can add offsets and gains that step.
+position over the poses. A last step, relief.py, can put offsets and gains that step in the field's place.
 """
 
 from copy import copy
@@ -32,7 +32,7 @@ from postprocess.shake.comparison import BlurModel, Comparison, Level
 from postprocess.shake.field import improve_field
 from postprocess.shake.first_guess import guess_shakes
 from postprocess.shake.poses import MOST_POSES, USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
-from postprocess.shake.relief import Relief, find_relief
+from postprocess.shake.relief import CERTAIN, Relief, find_relief
 
 
 class Update(Enum):
@@ -41,7 +41,7 @@ class Update(Enum):
     RESEAT = auto()
     """Move the poses that explain nothing to where more of the exposure was spent."""
     FILL = auto()
-    """Put the poses in order, and add more where a long path has too few."""
+    """Put the poses in order, which frees the rolling shutter, and add more where a long path has too few."""
     FIELD = auto()
     """Improve the field of offsets and gains."""
     TONE = auto()
@@ -76,9 +76,7 @@ _SHORT_SCHEDULE = (
 )
 _FEW_POSES = 12
 """So few, which is a shake of under about 25 output pixels, settle in the short schedule."""
-_REFINEMENT = Stage(
-    1.4, 4, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _POSES, _FIELD, _POSES, _POSES, _FIELD, _POSES), (0.01,) * 2
-)
+_REFINEMENT = Stage(1.4, 4, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _FILL, _POSES, _FIELD, *[_POSES] * 4), (0.01,))
 
 _CELLS, _SMALLEST_CELL = 22, 17
 """The field has this many cells along the frame's longer side, unless they would be smaller than this, in pixels."""
@@ -167,7 +165,7 @@ def with_relief(fit: Fit, moving: bool) -> Fit:
     """The fit carried on for small things that its field passes over. Where things may move, they are only found."""
     level = copy(fit.level)
     found = find_relief(fit.model, level, fit.comparison)
-    if moving or not found.certain:
+    if moving or found.evidence <= CERTAIN:
         return replace(fit, relief=found)
     return Fit(found.model, level, found.comparison, found)
 
@@ -196,6 +194,7 @@ def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:
         for step in stage.steps:
             if step is Update.FILL:
                 model.shake = fill_gaps(model.shake, level.focal, _WIDEST_GAP * stage.sigma)
+                level.may_roll = not sight.moving  # The ground under a travelling rig also blurs more in lower rows.
                 continue
             if step is Update.TONE:
                 if not sight.exactly_linear:

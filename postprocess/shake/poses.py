@@ -19,8 +19,6 @@ _VIGNETTE_RANGE = (0, 2)
 """Past these a vignette is absurd."""
 _ROLLING_SPREAD = 0.005
 """Most shutters hardly roll, so the prior is narrow. It widens with the value, once the images insist on one."""
-_IN_ORDER = 2
-"""Smoothed by more than this, the poses have not yet been put in order."""
 _COARSE = 4
 """Smoothed by more than this, streaks show too little of their shape to tell the vignette or the tone curve."""
 _DAMPING, _BLANK_DAMPING = 0.02, 100
@@ -104,11 +102,10 @@ def _add_priors(at: _Unknowns, normal: np.ndarray, gradient: np.ndarray, model: 
         each = at.of_each_pose(slide)
         normal[each, each] += about_mean
         gradient[each] -= about_mean @ poses[:, slide]
-    # The ground under a travelling rig also blurs more in lower rows, so a moving scene gets no rolling.
     for place, deviation, spread, held in (
         (at.vignette, model.vignette - USUAL_VIGNETTE, _VIGNETTE_SPREAD, level.sigma > _COARSE),
         (at.tone, model.tone, _TONE_SPREAD, level.sigma > _COARSE),
-        (at.rolling, rolling, np.hypot(_ROLLING_SPREAD, rolling), level.sigma > _IN_ORDER or level.moving),
+        (at.rolling, rolling, np.hypot(_ROLLING_SPREAD, rolling), not level.may_roll),
     ):
         stiffness = (1e6 if held else 1) / spread**2
         diagonal[place] += stiffness

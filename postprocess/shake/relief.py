@@ -56,7 +56,7 @@ _NOISE, _NEARBY, _OWN = 1.7, 0.01, 0.12
 would take the very places that are sought here for outliers."""
 _JITTER = 0.2
 """No point tells a shift more exactly than this, however strong its edge."""
-_STANDS_OUT, _CERTAIN = (0.2, 0.8), 0.005
+_STANDS_OUT, CERTAIN = (0.2, 0.8), 0.005
 """Offsets count as evidence between the first two sizes, and must average the last over what the images show."""
 _LONG_PATH = 27
 """A path this long needs twice that evidence. A real camera's tone curve weighs a streak's parts a little wrongly,
@@ -70,8 +70,8 @@ class Relief:
     comparison: Comparison
     offsets: np.ndarray
     """(2, cell rows, cell columns): how far each stands out, along the parallax and across it. Less, if in doubt."""
-    certain: bool
-    """Whether anything clearly stands out."""
+    evidence: float
+    """That anything stands out. From CERTAIN on, it is believed."""
     misfit: np.ndarray
     """For the level's points: what even the relief and its gains leave, about as a log ratio."""
 
@@ -94,9 +94,9 @@ def find_relief(model: BlurModel, level: Level, comparison: Comparison) -> Relie
         comparison = level.compare_anew(model)
     offsets = layers[:2] - np.median(layers[:2], (1, 2), keepdims=True)
     caution = 1 + (model.shake.length(level.focal) / _LONG_PATH) ** 2
-    certain = _evidence(offsets, equations.squares[INSIDE][..., 0]) > _CERTAIN * caution
+    evidence = _evidence(offsets, equations.squares[INSIDE][..., 0]) / caution
     misfit = (comparison.residuals * comparison.evenness**2).reshape(level.cells)
-    return Relief(model, comparison, offsets if certain else offsets / caution, certain, misfit)
+    return Relief(model, comparison, offsets if evidence > CERTAIN else offsets / caution, evidence, misfit)
 
 
 def _equations(

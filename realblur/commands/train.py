@@ -28,7 +28,7 @@ def train(
     crop: Annotated[int | None, typer.Option(min=32, max=2048, metavar="PX", help="A multiple of 16.")] = None,
     batch: Annotated[int | None, typer.Option(min=1, max=1024, help="Crops a step, in each process.")] = None,
     reshaken: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Of the crops, made by shaking a ground truth anew.")
+        float | None, typer.Option(metavar="SHARE", help="Of the shaken crops, made anew from a ground truth.")
     ] = None,
     cpu: Annotated[bool, typer.Option("--cpu", help="Leave the GPU alone.")] = False,
     as_json: JsonOption = False,

@@ -26,7 +26,7 @@ MAX_SAMPLES = 50_000_000
 CACHE_GB = 32.0
 """Room for the published RealBlur-R's training pairs, which take 23 GB."""
 LoaderSplit = Literal["train", "valid", "test", "all"]
-_BLUR, _GT, _MASK = slice(0, 3), slice(3, 6), slice(6, 7)
+BLUR, GT, MASK = slice(0, 3), slice(3, 6), slice(6, 7)
 _HALF_GREY = 127
 
 
@@ -115,9 +115,9 @@ class PairDataset:
         planes = _cropped(planes, self.crop, rng) if self.crop else planes
         planes = np.flip(planes, tuple(axis for axis in (1, 2) if self.flips and rng.random() < 0.5))
         values = np.divide(np.ascontiguousarray(planes), np.iinfo(planes.dtype).max, dtype=np.float32)
-        sample: Sample = {"blur": values[_BLUR], "gt": values[_GT], "name": pair.name, "source": source}
+        sample: Sample = {"blur": values[BLUR], "gt": values[GT], "name": pair.name, "source": source}
         if self.masks:
-            sample["mask"] = values[_MASK] if pair.mask else np.ones_like(values[:1])
+            sample["mask"] = values[MASK] if pair.mask else np.ones_like(values[:1])
         return sample
 
     def planes(self, index: int, epoch: int) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from postprocess.imaging import tone
 from postprocess.imaging.pixels import quantise, resize, to_unit
 from postprocess.imaging.trajectory import convolve, random_path, rasterise
+from realblur.datasets.loader import BLUR, GT, MASK
 from realblur.learning.clutter import add_clutter
 
 _UNSHAKEN_SHARE = 0.1
@@ -62,8 +63,8 @@ def _view(planes: np.ndarray, side: int, zooms: tuple[float, float], rng: np.ran
     placements = (_placement(planes.shape[1:], side, zooms, rng) for _ in range(2))
     to_plane = max(placements, key=lambda each: detail(drawn(planes[1], each)))  # Little is learnt from empty sky.
     layers = [drawn(plane, to_plane) for plane in planes]
-    blur, gt = cv2.merge(layers[:3]), cv2.merge(layers[3:6])
-    marked = layers[6] < np.iinfo(planes.dtype).max if layers[6:] else np.zeros((side, side), bool)
+    blur, gt, masks = cv2.merge(layers[BLUR]), cv2.merge(layers[GT]), layers[MASK]
+    marked = masks[0] < np.iinfo(planes.dtype).max if masks else np.zeros((side, side), bool)
     cv2.copyTo(blur, marked.view(np.uint8), gt)
     greyness = rng.uniform(0, 0.8)
     colours = (1 - greyness) * np.eye(3) + greyness * rng.dirichlet((2, 2, 2))

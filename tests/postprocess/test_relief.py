@@ -44,6 +44,21 @@ def test_a_thin_post_is_moved_by_its_own_parallax(scene):
     assert marked[:, :130].mean() < 0.01
 
 
+def test_a_post_is_carried_on_where_it_cannot_be_seen(scene):
+    dark = scene.copy()
+    dark[125:175, 110:210] = 0.05
+    _, moved, _ = aligned(dark, exposed(dark, POST, [(-1.5, -1)] * len(PATH)))
+    assert moved[:, 142:158, 156:164].mean((1, 2)) == pytest.approx([-1.5, -1], abs=0.4)
+
+
+def test_the_mask_marks_a_posts_edges_and_trusts_its_face(scene):
+    wide = np.s_[20:, 140:190]
+    _, _, marked = aligned(scene, exposed(scene, wide, [(-2, 0)] * len(PATH)))
+    assert marked[60:260, 135:142].any(1).mean() > 0.9
+    assert marked[60:260, 185:192].any(1).mean() > 0.9
+    assert marked[60:260, 152:176].mean() < 0.05
+
+
 def test_a_swaying_bough_goes_towards_its_mean_position_and_is_marked(scene):
     """Its own blur is not modelled, so it stops short, nearer to where it lingered."""
     sway = np.outer(1.5 * np.sin(np.linspace(0, 2.5, len(PATH))), (1, 0))
@@ -72,7 +87,7 @@ def test_a_pane_or_a_flickering_lamp_bends_nothing(scene):
     assert np.hypot(*moved[:, 15:-15, 15:-15]).max() < 0.25
 
 
-@pytest.mark.parametrize("name", ["1_9", "1_11", "2_5", "2_11", "2_12"])
+@pytest.mark.parametrize("name", ["1_9", "1_11", "2_5", "2_8", "2_12"])
 def test_a_real_flat_print_asks_for_a_relief_and_gets_none(name, real_data):
     sharp, blur = (read_image(real_data / "koehler" / path) for path in (f"sharp/{name[0]}.jpg", f"blur/{name}.png"))
     found = align(sharp, blur).work

@@ -96,12 +96,24 @@ def test_wind_moves_up_to_a_tenth_of_the_frame():
     assert 0.06 < truth.moved(2 * PIXELS[::4, ::4].reshape(-1, 2)).mean() < 0.11
 
 
-def test_posts_have_the_parallax_of_their_distance():
-    rig = studio("posts")
-    truth, row = rig.truth(Take(1, 1, 0.001), reference=True), PIXELS[150]
+def distances_along(row, flaw):
+    """In metres, from the parallax."""
+    truth = studio(flaw).truth(Take(1, 1, 0.001), reference=True)
     far = np.column_stack([rays(truth.lenses["sharp"], row), np.ones(340)]) @ truth.sharp_mount.rotation.T
     parallax = np.hypot(*(truth.mean_positions(row) - project(truth.lenses["blur"], far[:, :2] / far[:, 2:])).T)
-    distances = 391 * 0.0075 / parallax
+    return 391 * 0.0075 / parallax
+
+
+def test_a_facade_runs_away_from_one_side_of_the_frame():
+    distances = distances_along(PIXELS[-20], "overhangs")
+    near_side = distances[:130] if distances[0] < distances[-1] else distances[:-131:-1]
+    assert 1.3 < near_side[0] < 2.5
+    assert (np.diff(near_side) > 0).all()
+    assert distances.max() > 9
+
+
+def test_posts_have_the_parallax_of_their_distance():
+    distances = distances_along(PIXELS[150], "posts")
     assert np.median(distances) == pytest.approx(12, rel=0.25)
     assert 0.1 < (distances < 5).mean() < 0.3
 

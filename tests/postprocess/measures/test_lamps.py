@@ -1,0 +1,28 @@
+import cv2
+import numpy as np
+import pytest
+
+from postprocess.measures.lamps import longest_smear
+
+
+def lamps(count, length, tubes=0):
+    """Lamps drawn out by a slanting smear, and upright tubes."""
+    clipped = np.zeros((60, 30 * (count + tubes)), np.float32)
+    for index in range(count + tubes):
+        start = np.array([30 * index + 10, 20])
+        reach = np.rint(length * np.array([0.8, 0.6])).astype(int) if index < count else (0, 10)
+        cv2.line(clipped, start, start + reach, 1, 3)
+    return clipped
+
+
+def test_round_lamps_rule_a_smear_out_even_among_tubes():
+    assert longest_smear(lamps(5, 0, tubes=8)) < 1
+
+
+@pytest.mark.parametrize("length", [3, 5, 9])
+def test_a_true_smear_is_never_ruled_out(length):
+    assert length < longest_smear(lamps(8, length)) < 4 * length
+
+
+def test_a_few_lamps_say_nothing():
+    assert longest_smear(lamps(3, 0)) == np.inf
