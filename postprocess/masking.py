@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from postprocess.imaging import grid
-from postprocess.imaging.light import Near
+from postprocess.imaging.light import Near, smooth
 from postprocess.imaging.warp import Box
 from postprocess.job import Job
 from postprocess.photometry import LightMatch
@@ -14,6 +14,8 @@ _STEEP, _LOOSE = 0.07, 0.13
 """In the fit's pixels: the relief's slope at a depth edge, and how far a loose thing stands out."""
 _STANDING = 0.27
 """What is this tall, as a share of the frame, stands on the ground. Anything shorter may have swayed."""
+_OWN_BLUR = 20
+"""A thing that leaves this many times the usual squared residual has a blur of its own, so it moved."""
 _AROUND, _MOSTLY = 4, 0.35
 """A Gaussian window, in cells, and a share of it."""
 _ROUND = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
@@ -41,7 +43,10 @@ def _doubt(fit: Fit) -> np.ndarray:
     slopes = np.linalg.norm(np.vstack(np.gradient(offsets, *cell, axis=(1, 2))), axis=0)
     if fit.model.relief is not None:
         upright = np.ones((round(_STANDING * len(heights)) | 1, 1))
-        heights = cv2.morphologyEx(heights, cv2.MORPH_TOPHAT, upright, borderValue=0)
+        left = fit.comparison
+        misfit = smooth(((left.residuals * left.evenness) ** 2 / left.noise).reshape(fit.level.cells), 2)
+        followed = cv2.resize(misfit, heights.shape[::-1]) < _OWN_BLUR
+        heights -= followed * cv2.morphologyEx(heights, cv2.MORPH_OPEN, upright, borderValue=0)
     return np.maximum(slopes / _STEEP, heights / _LOOSE).astype(np.float32)
 
 

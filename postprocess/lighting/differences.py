@@ -21,10 +21,10 @@ _NOISE, _DETAIL, _FAINT = 6, 0.3, 0.07
 misalignment would explain) and the square of this, together."""
 _CHROMA = 0.3
 """The weight of colour beside brightness. Two cameras never render saturated colours quite alike."""
-_FEEBLE = 0.1
+_FEEBLE = 0.2
 """In a saturated colour, a channel with under this share of the light holds mostly noise that was cut off at black."""
-_AMONG_LAMPS = 1.5
-"""Where lamps hold most of the light, what is black is judged against this many times the whole frame's mean."""
+_AMONG_LAMPS = 2
+"""Beside clipped lamps, more passes for black: their share of the frame's light counts this many times."""
 _MEDIAN = 5
 """The median filter's side, in cells."""
 _UNLIKE, _ALIKE = 0.2, 0.1
@@ -75,11 +75,11 @@ class LogPair:
     def __init__(self, samples: Samples, model: np.ndarray) -> None:
         # Next to a clipped light, what was missed of it would pass for a difference.
         self.usable = cv2.erode(samples.usable.view(np.uint8), np.ones((3, 3))).view(bool)
-        level = max(samples.level, _AMONG_LAMPS * float(np.nanmean(samples.sharp.values)))
+        level = samples.level + _AMONG_LAMPS * max(float(np.nanmean(samples.sharp.values)) - samples.level, 0)
         self.near, fill, self.dark = Near(self.usable, _NEAR), Near(samples.usable, _WIDE), DARK * level
         self._colours, self._black = (samples.observed, model), _BLACK * samples.level
-        floor = self.dark + _FEEBLE * mean_channel(np.maximum(model, 0))[..., None]
-        seen, expected = (np.log(np.maximum(image, 0) + floor) for image in self._colours)
+        feeble = _FEEBLE * mean_channel(np.maximum(model, 0))[..., None]
+        seen, expected = (np.log(np.maximum(image, feeble) + self.dark) for image in self._colours)
         colours = mean_channel((seen - expected) ** 2)
         self.seen, self.expected = (np.where(samples.usable, x, fill(x)) for x in map(mean_channel, (seen, expected)))
         self.ratio = self.seen - self.expected

@@ -54,6 +54,12 @@ def test_a_reflection_is_accepted_and_matched_without_a_halo(scene, gains):
     assert marked.mean() < 0.04
 
 
+def test_a_reflection_too_strong_to_match_is_marked_and_not_taken_for_movement(scene):
+    _, marked, failed, _ = aligned(with_pane(0.3 * scene, 3.8), shaken(0.3 * scene, PATH))
+    assert failed == []
+    assert marked[PANE].mean() > 0.9
+
+
 def test_a_glow_in_the_blurred_frame_is_marked_and_not_painted(scene):
     glow = np.zeros_like(scene)
     glow[135, 160] = 400

@@ -59,6 +59,12 @@ def test_the_mask_marks_a_posts_edges_and_trusts_its_face(scene):
     assert marked[60:260, 152:176].mean() < 0.05
 
 
+def test_a_slow_walker_is_not_trusted_as_a_post_is(scene):
+    walker = np.s_[100:, 140:190]
+    _, _, marked = aligned(scene, exposed(scene, walker, np.linspace((0, 0), (4, 0), len(PATH))))
+    assert marked[110:280, 145:190].mean() > 0.9
+
+
 def test_a_swaying_bough_goes_towards_its_mean_position_and_is_marked(scene):
     """Its own blur is not modelled, so it stops short, nearer to where it lingered."""
     sway = np.outer(1.5 * np.sin(np.linspace(0, 2.5, len(PATH))), (1, 0))

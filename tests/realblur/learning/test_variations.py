@@ -43,6 +43,13 @@ def test_linear_pairs_stay_linear():
     assert np.median([view.blur.mean() / view.gt.mean() for view in found]) == pytest.approx(1, abs=0.005)
 
 
+def test_views_favour_detail_over_empty_sky():
+    picture = texture(0, (2000, 300))
+    picture[:1000] = 90
+    found = views(planes(picture, picture), reshaken=0, count=80)
+    assert np.mean([view.blur.std((0, 1)).max() < 0.005 for view in found]) < 0.3
+
+
 @pytest.mark.parametrize("reshaken", [0, 1])
 def test_what_the_mask_marks_of_the_ground_truth_is_never_seen(reshaken):
     blur, gt = (linear(texture(seed, (300, 400))) for seed in (0, 1))
