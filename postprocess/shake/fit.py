@@ -76,7 +76,7 @@ _SHORT_SCHEDULE = (
 )
 _FEW_POSES = 12
 """So few, which is a shake of under about 25 output pixels, settle in the short schedule."""
-_REFINEMENT = Stage(1.4, 4, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _FILL, _POSES, _FIELD, *[_POSES] * 4), (0.01,))
+_REFINEMENT = Stage(1.4, 3, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _FILL, _POSES, _FIELD, *[_POSES] * 4), (0.01,))
 
 _CELLS, _SMALLEST_CELL = 22, 17
 """The field has this many cells along the frame's longer side, unless they would be smaller than this, in pixels."""
@@ -90,8 +90,8 @@ LONGEST_PATH = MOST_POSES * _WIDEST_GAP * _SCHEDULE[-1].sigma
 """That the poses can trace, in the fit's pixels."""
 _STIFF = 2.5
 """The field's costs are this many times higher where it must not follow things that move."""
-_MOST_POINTS = 60_000
-"""A refinement compares the images at about this many points at most."""
+_FINEST_STRIDE, _MOST_POINTS = 4, 60_000
+"""Larger images are compared at points at least so far apart, and at about so many at most."""
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,10 @@ def fit_shake(sight: Sight) -> Fit:
         fits.append(_run(schedule, _first_model(guess, sight), sight))
         if fits[-1].unexplained < _GOOD_FIT and not sight.moving:
             break
-    return min(fits, key=lambda fit: -fit.background if sight.moving else fit.unexplained)
+    if not sight.moving:
+        return min(fits, key=lambda fit: fit.unexplained)
+    # Poses that first followed a moving thing are slow to leave it.
+    return _run((_REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight)
 
 
 def with_relief(fit: Fit, moving: bool) -> Fit:
@@ -175,7 +178,7 @@ def refine(fit: Fit, sight: Sight) -> Fit:
     down, across = np.divide(sight.blur.values.shape, fit.level.shape)
     scale, relief = np.reshape([across, down, 1], (3, 1, 1)), fit.model.relief
     model = replace(fit.model, field=fit.model.field * scale, relief=None if relief is None else relief * scale)
-    stride = max(_REFINEMENT.stride, round(np.sqrt(sight.blur.values.size / _MOST_POINTS)))
+    stride = max(_FINEST_STRIDE, round(np.sqrt(sight.blur.values.size / _MOST_POINTS)))
     return _run((replace(_REFINEMENT, stride=stride),), model, sight)
 
 
