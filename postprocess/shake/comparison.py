@@ -35,7 +35,7 @@ class BlurModel:
     tone: np.ndarray
     """Amounts of `tone.bends` to add to both images, for a tone curve that is not quite the assumed one."""
     relief: np.ndarray | None = None
-    """(3, cell rows, cell columns): more of the same as `field`, for small things with hard edges."""
+    """(3, cell rows, cell columns): more of the same as `field`, for things with hard edges."""
 
 
 @dataclass(frozen=True)
