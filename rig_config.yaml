@@ -119,7 +119,7 @@ pipeline:
   max_blur_px: "auto"
   # The estimated alignment error: 0.65. Not applied in paper mode, nor to moving scenes.
   max_error_px: "auto"
-  # The difference in focus, as a Gaussian's sigma: 1.2, and 0.9 for a reference pair.
+  # The difference in focus, as a Gaussian's sigma: 1.35, and 0.9 for a reference pair.
   max_defocus_px: "auto"
   # How far the sharp frame's pose is from the shake's path: 3.5.
   max_off_path_px: "auto"
@@ -151,7 +151,7 @@ simulator:
   # A folder of photographs to use as scenes. Empty draws night streets.
   photos: ""
   # Also: near_things, empty_sky, lamps, pulsing_lamps, reflections, flare, jpeg_engine, rolling_shutter,
-  # soft_corners, posts, wind, traffic and travel.
+  # soft_corners, posts, overhangs, wind, traffic and travel.
   flaws: ["slide", "creep", "vignetting", "miscalibration", "flicker"]
   # A gyroscope's log to take the shakes' shapes from: lines of nanoseconds and three rates. Empty makes them up.
   shakes: ""

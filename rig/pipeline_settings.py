@@ -27,7 +27,7 @@ class PipelineSettings(Model):
     max_error_px: Limit = "auto"
     """The estimated alignment error: 0.65. Not applied in paper mode, nor to moving scenes."""
     max_defocus_px: Limit = "auto"
-    """The difference in focus, as a Gaussian's sigma: 1.2, and 0.9 for a reference pair."""
+    """The difference in focus, as a Gaussian's sigma: 1.35, and 0.9 for a reference pair."""
     max_off_path_px: Limit = "auto"
     """How far the sharp frame's pose is from the shake's path: 3.5."""
     max_calibration_misfit_px: Limit = "auto"
