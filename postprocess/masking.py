@@ -43,8 +43,7 @@ def _doubt(fit: Fit) -> np.ndarray:
     slopes = np.linalg.norm(np.vstack(np.gradient(offsets, *cell, axis=(1, 2))), axis=0)
     if fit.model.relief is not None:
         upright = np.ones((round(_STANDING * len(heights)) | 1, 1))
-        left = fit.comparison
-        misfit = smooth(((left.residuals * left.evenness) ** 2 / left.noise).reshape(fit.level.cells), 2)
+        misfit = smooth((fit.comparison.squares / fit.comparison.noise).reshape(fit.level.cells), 2)
         followed = cv2.resize(misfit, heights.shape[::-1]) < _OWN_BLUR
         heights -= followed * cv2.morphologyEx(heights, cv2.MORPH_OPEN, upright, borderValue=0)
     return np.maximum(slopes / _STEEP, heights / _LOOSE).astype(np.float32)

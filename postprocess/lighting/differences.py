@@ -75,7 +75,7 @@ class LogPair:
     def __init__(self, samples: Samples, model: np.ndarray) -> None:
         # Next to a clipped light, what was missed of it would pass for a difference.
         self.usable = cv2.erode(samples.usable.view(np.uint8), np.ones((3, 3))).view(bool)
-        level = samples.level + _AMONG_LAMPS * max(float(np.nanmean(samples.sharp.values)) - samples.level, 0)
+        level = samples.level + _AMONG_LAMPS * samples.beyond_usable
         self.near, fill, self.dark = Near(self.usable, _NEAR), Near(samples.usable, _WIDE), DARK * level
         self._colours, self._black = (samples.observed, model), _BLACK * samples.level
         feeble = _FEEBLE * mean_channel(np.maximum(model, 0))[..., None]

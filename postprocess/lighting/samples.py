@@ -1,6 +1,7 @@
 """The blurred image and the re-blurred sharp one, in colour, on a grid of cells."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -52,6 +53,11 @@ class Samples:
     def level(self) -> float:
         """The blurred image's mean light."""
         return max(float(self.observed.mean()) / max(float(self.usable.mean()), 1e-9), 1e-5)
+
+    @cached_property
+    def beyond_usable(self) -> float:
+        """How much the sharp image's mean light exceeds `level`, mostly by its clipped lamps."""
+        return max(float(np.nanmean(self.sharp.values)) - self.level, 0)
 
     def mismatch(self, model: np.ndarray, compared: np.ndarray) -> float:
         """The share of the blurred image's detail that the model of it does not explain."""

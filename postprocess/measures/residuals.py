@@ -80,7 +80,11 @@ def _blindness(fit: Fit) -> float:
         np.nan_to_num(slopes.mean(0) * weights).reshape(fit.level.cells) for slopes in (views.slopes_x, views.slopes_y)
     )
     xx, xy, yy = (smooth(product, _REACH) for product in (x * x, x * y, y * y))
-    return float(np.mean((np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0) + _BLANK) ** -0.5))
+    return float(np.mean((np.maximum(_least_eigenvalue(xx, xy, yy), 0) + _BLANK) ** -0.5))
+
+
+def _least_eigenvalue(xx: np.ndarray, xy: np.ndarray, yy: np.ndarray) -> np.ndarray:
+    return (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)
 
 
 def _tile_shifts(fit: Fit) -> np.ndarray:
@@ -97,7 +101,7 @@ def _tile_shifts(fit: Fit) -> np.ndarray:
     xx, xy, yy, xr, yr = (resize(p * weights**2, (rows, columns)) * weights.size / (rows * columns) for p in products)
     textured = xx + yy > _TEXTURED
     # Along a lone edge a shift cannot be seen, so none is asked for.
-    ridge = 0.03 * np.abs(xx + yy) + np.maximum(np.hypot((xx - yy) / 2, xy) - (xx + yy) / 2, 0) + 1e-3
+    ridge = 0.03 * np.abs(xx + yy) + np.maximum(-_least_eigenvalue(xx, xy, yy), 0) + 1e-3
     xx, yy = xx + ridge, yy + ridge
     return np.where(
         textured, np.hypot(yy * xr - xy * yr, xx * yr - xy * xr) / np.maximum(xx * yy - xy**2, 1e-9), np.nan

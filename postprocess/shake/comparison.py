@@ -49,6 +49,8 @@ class Comparison:
     residuals: np.ndarray
     evenness: np.ndarray
     """Multiplied by this, dark and bright places are equally noisy."""
+    squares: np.ndarray
+    """Of the evened residuals."""
     noise: float
     """The variance of evened residuals, where the model fits."""
     weights: np.ndarray
@@ -143,7 +145,7 @@ class Level:
         residuals = np.where(usable, self.observed - reblurred, 0)
         if usable.sum() < _FEWEST_POINTS:
             nothing = np.zeros_like(residuals)
-            return Comparison(views, reblurred, outward, later, nothing, nothing, 1.0, nothing)
+            return Comparison(views, reblurred, outward, later, nothing, nothing, nothing, 1.0, nothing)
         dark = DARK * max(float(self.observed[usable].mean()), 1e-5)
         evenness = np.where(usable, 1 / np.sqrt(np.maximum(reblurred, 0) + dark), 0)
         squares = (residuals * evenness) ** 2
@@ -154,7 +156,7 @@ class Level:
         if self.moving:
             spread = self.focal**2 * model.shake.poses[:, :2].var(0).sum() / _STILL**2
             weights *= np.maximum(1 - (nearby / (float(np.clip(_MOVER[0] * spread, *_MOVER)) * noise)) ** 2, 0)
-        return Comparison(views, reblurred, outward, later, residuals, evenness, noise, weights)
+        return Comparison(views, reblurred, outward, later, residuals, evenness, squares, noise, weights)
 
 
 def shading_terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:

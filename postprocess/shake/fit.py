@@ -115,7 +115,7 @@ class Fit:
         cells, evenness = self.level.cells, self.comparison.evenness
         observed = np.nan_to_num(self.level.observed).reshape(cells)
         slopes = np.hypot(*np.gradient(observed)).ravel()
-        misfit, detail = (smooth(((x * evenness) ** 2).reshape(cells), 2) for x in (self.comparison.residuals, slopes))
+        misfit, detail = (smooth(x.reshape(cells), 2) for x in (self.comparison.squares, (slopes * evenness) ** 2))
         outwards = np.maximum.outer(*(np.abs(np.linspace(-1, 1, count)) for count in cells))
         return float((outwards * detail / (detail + _CLOSE * misfit + 1e-12)).mean())
 
@@ -165,7 +165,7 @@ def fit_shake(sight: Sight) -> Fit:
 
 
 def with_relief(fit: Fit, moving: bool) -> Fit:
-    """The fit carried on for small things that its field passes over. Where things may move, they are only found."""
+    """The fit carried on for things that its field passes over. Doubtful or moving ones are only found."""
     level = copy(fit.level)
     found = find_relief(fit.model, level, fit.comparison)
     if moving or found.evidence <= CERTAIN:

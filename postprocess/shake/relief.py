@@ -113,7 +113,7 @@ def _equations(
 
 def _weights(level: Level, comparison: Comparison) -> np.ndarray:
     views, evenness = comparison.views, comparison.evenness.reshape(level.cells)
-    squares = (comparison.residuals.reshape(level.cells) * evenness) ** 2
+    squares = comparison.squares.reshape(level.cells)
     slopes = np.nan_to_num(views.slopes_x.mean(0) ** 2 + views.slopes_y.mean(0) ** 2).reshape(level.cells)
     variances = (_NOISE * comparison.noise + _NEARBY * smooth(squares, 2) + _OWN * squares) * level.redundancy
     variances += (_JITTER * evenness) ** 2 * cv2.blur(slopes, (3, 3))
