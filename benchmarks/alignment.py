@@ -7,7 +7,6 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 import numpy as np
 
@@ -26,7 +25,6 @@ from rig.simulator_settings import SimulatorSettings
 _REAL_SETS = ("still", "koehler", "real_moving", "levin")
 _GROUPS = tuple(dict.fromkeys(setting.group for setting in SETTINGS.values()))
 _SHAKE_BOUNDS = (0, 10, 20, 40, 70, 150)
-_Item = TypeVar("_Item")
 
 
 def main() -> None:
@@ -178,7 +176,7 @@ def _real_shakes(folder: Path) -> None:
     print_table("Mean error on real shakes", header, [[len(errors), *np.mean(errors, 0)]])
 
 
-def _grouped(items: Sequence[_Item], key: Callable[[_Item], str]) -> dict[str, list[_Item]]:
+def _grouped[Item](items: Sequence[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
     return {name: [item for item in items if key(item) == name] for name in dict.fromkeys(map(key, items))}
 
 

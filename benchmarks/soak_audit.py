@@ -131,5 +131,5 @@ def _faulty_pictures(dataset: Dataset, records: list[Record]) -> Iterator[str]:
         try:
             with Image.open(path) as image:
                 image.verify()
-        except (OSError, SyntaxError):
+        except OSError, SyntaxError:
             yield str(path)

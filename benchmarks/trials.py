@@ -105,7 +105,7 @@ def _job(pair: Planted, config: RigConfig, reference: Result | None) -> Job:
 
 
 def _score(
-    pair: Planted, config: RigConfig, job: Job, result: Result, others: "_OtherMethods | None", pictures: Path | None
+    pair: Planted, config: RigConfig, job: Job, result: Result, others: _OtherMethods | None, pictures: Path | None
 ) -> Score:
     assert pair.truth and pair.true_light and result.measures
     truth, box, (gt, blur) = pair.truth, result.box, result.images[_JPEG]

@@ -32,7 +32,7 @@ class Metering:
     warning: str
 
 
-def meter_pair(pair: "DownloadedPair", config: RigConfig) -> Metering:
+def meter_pair(pair: DownloadedPair, config: RigConfig) -> Metering:
     """By the sharp camera, which has no filter."""
     frame = pair.frames["sharp"]
     return meter(mean_level(frame.jpeg.path, config), frame.exposure.iso, config)

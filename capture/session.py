@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
 from capture.errors import SessionError
 from capture.frames import DownloadedFrame, DownloadedPair
@@ -28,7 +29,7 @@ from rig.shot import (
     manifest_path,
     scene_name,
 )
-from rig.stored import DamagedFileError, NewerFormatError, Stored, load, save
+from rig.stored import DamagedFileError, NewerFormatError, load, save
 
 TEST_SHOTS = "test_shots"
 _GIVEN_CONFIG = "rig_config.given.yaml"
@@ -168,7 +169,9 @@ def _refuse_another_rig(folder: Path, config: RigConfig, simulated: bool) -> Non
         )
 
 
-def _read(model: type[Stored], path: Path, remedy: str = "name another session to go on shooting") -> Stored:
+def _read[Stored: BaseModel](
+    model: type[Stored], path: Path, remedy: str = "name another session to go on shooting"
+) -> Stored:
     try:
         return load(model, path)
     except (DamagedFileError, NewerFormatError) as error:

@@ -171,7 +171,7 @@ class Dataset:
         """What the daemon has left to do, or the problems that the last one left behind."""
         try:
             status = load(Status, self.status_path)
-        except (FileNotFoundError, DamagedFileError):
+        except FileNotFoundError, DamagedFileError:
             status = Status()
         running = self.is_held()
         return Status(running=running, queued=status.queued if running else 0, problems=status.problems)

@@ -105,7 +105,7 @@ class Record(Model):
             return f"it cannot serve as a reference, since {cause}"
         return None
 
-    def with_overrule(self, overrule: Overrule | None) -> "Record":
+    def with_overrule(self, overrule: Overrule | None) -> Record:
         """This record as its checks judge it, or as the operator does."""
         reasons = [check.reason for check in self.checks if not check.passed]
         if overrule and overrule.verdict == "rejected":

@@ -57,7 +57,7 @@ class Job:
         """About how many times larger than the paper's the output is."""
         return max(round(np.sqrt(np.prod(self.canvas.shape)) / _PAPER_SIDE), 1)
 
-    def reduced(self, factor: int) -> "Job":
+    def reduced(self, factor: int) -> Job:
         """For an output this many times smaller."""
         if factor == 1:
             return self
@@ -72,7 +72,7 @@ class Job:
         reference = self.reference and replace(self.reference, homography=start.homography)
         return replace(self, pictures=pictures, canvas=canvas, calibrated=calibrated, guess=start, reference=reference)
 
-    def swapped(self) -> "Job":
+    def swapped(self) -> Job:
         """With each half taken for the other."""
         pictures = {name: (blur, sharp) for name, (sharp, blur) in self.pictures.items()}
         return replace(

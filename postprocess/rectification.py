@@ -39,7 +39,7 @@ class Trimmed:
     warp: Warp
     estimates: dict[str, Any] = field(default_factory=dict)
 
-    def with_truths(self, truths: dict[str, np.ndarray], **estimates: Any) -> "Trimmed":
+    def with_truths(self, truths: dict[str, np.ndarray], **estimates: Any) -> Trimmed:
         """`estimates` are what the step that changed them found, for the record."""
         return replace(self, truths=self.truths | truths, estimates=self.estimates | estimates)
 

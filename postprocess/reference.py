@@ -16,7 +16,7 @@ class Reference:
     """For each rendering, the paper's alpha and beta: (2, channels). Empty in precise mode."""
 
     @classmethod
-    def from_transforms(cls, transforms: dict[str, Any]) -> "Reference":
+    def from_transforms(cls, transforms: dict[str, Any]) -> Reference:
         if reason := why_no_reference(transforms):
             raise ValueError(f"the pair cannot serve as a reference: {reason}")
         brightness, colours = (

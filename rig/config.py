@@ -103,7 +103,7 @@ class Lens(Model):
     k2: float
     k3: float
 
-    def scaled(self, scale: float) -> "Lens":
+    def scaled(self, scale: float) -> Lens:
         centre = {"cx": (self.cx + 0.5) * scale - 0.5, "cy": (self.cy + 0.5) * scale - 0.5}
         return self.model_copy(update={"fx": self.fx * scale, "fy": self.fy * scale, **centre})
 
@@ -119,7 +119,7 @@ class Calibration(Model):
     translation_mm: tuple[float, float, float]
 
     @classmethod
-    def nominal(cls, crop: Crop) -> "Calibration":
+    def nominal(cls, crop: Crop) -> Calibration:
         """For a rig that has none: two perfect lenses in one place. The alignment makes up for the rest."""
         focal = round(_NOMINAL_FOCAL * max(crop.width, crop.height))
         lens = Lens(fx=focal, fy=focal, cx=(crop.width - 1) / 2, cy=(crop.height - 1) / 2, k1=0, k2=0, k3=0)

@@ -12,7 +12,7 @@ def _parse_seconds(value: object) -> Fraction:
     text = str(value).replace(" ", "").removesuffix("s")
     try:
         seconds = Fraction(text) if "e" not in text.lower() else Fraction(float(text))
-    except (ValueError, ZeroDivisionError, OverflowError):
+    except ValueError, ZeroDivisionError, OverflowError:
         seconds = Fraction(0)
     if seconds <= 0:
         raise ValueError("must be a time in seconds above zero, such as 1/80 or 0.5")

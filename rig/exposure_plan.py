@@ -8,7 +8,7 @@ show the same instant. The filter stays on for it, since touching the rig would 
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
@@ -25,7 +25,6 @@ MATCHED_STOPS = 0.2
 """Two exposures this close count as equally bright: half a camera's step, plus the rounding of its numbers."""
 _NIGHT_ISO = 6400  # Most of the paper's scenes have it.
 _DAYLIGHT_ISO = 100
-_Step = TypeVar("_Step", int, Fraction)
 
 
 def _iso_or_auto(value: object) -> object:
@@ -34,7 +33,7 @@ def _iso_or_auto(value: object) -> object:
     return value
 
 
-def _by_distance(steps: Iterable[_Step], value: float) -> list[_Step]:
+def _by_distance[Step: (int, Fraction)](steps: Iterable[Step], value: float) -> list[Step]:
     return sorted(steps, key=lambda step: abs(math.log(step / value)))
 
 
@@ -69,11 +68,11 @@ class ExposurePlan(Model):
         """Where to start when nothing is known of the scene. A filter means daylight."""
         return self.nearest_usable_iso(_DAYLIGHT_ISO if self.filter_stops else _NIGHT_ISO)
 
-    def transmission(self, role: "Role") -> float:
+    def transmission(self, role: Role) -> float:
         """The share of the light that the role's filter passes."""
         return 2**-self.filter_stops if role == "blur" else 1.0
 
-    def exposures(self, kind: "Kind", iso: int | None = None) -> "dict[Role, Exposure]":
+    def exposures(self, kind: Kind, iso: int | None = None) -> dict[Role, Exposure]:
         """Both cameras' settings for a shot. `iso` is the sharp camera's: by default the plan's, or the usual one."""
         sharp = self.sharp_exposure(iso or (self.usual_iso if self.iso == "auto" else self.iso))
         shutter = self.blur_shutter if kind == "blur" else self.sharp_shutter
@@ -82,7 +81,7 @@ class ExposurePlan(Model):
         partner = step if abs(math.log2(step / ideal)) <= MATCHED_STOPS else max(round(ideal), 1)
         return {"sharp": sharp, "blur": Exposure(shutter=shutter, iso=partner)}
 
-    def test_exposures(self, iso: int) -> "dict[Role, Exposure]":
+    def test_exposures(self, iso: int) -> dict[Role, Exposure]:
         """For the meter, the mounts and calibration: a reference pair, as nearly as tethered bodies can take it."""
         sharp, blur = self.exposures("reference", iso).values()
         return {"sharp": sharp, "blur": self.sharp_exposure(_by_distance(NATIVE_ISOS, blur.iso)[0])}
@@ -94,7 +93,7 @@ class ExposurePlan(Model):
         """How much brighter the blur camera's picture is, behind its filter. Negative if it is darker."""
         return math.log2(blur.brightness / sharp.brightness) - self.filter_stops
 
-    def kind_of(self, sharp: Exposure, blur: Exposure) -> "Kind | None":
+    def kind_of(self, sharp: Exposure, blur: Exposure) -> Kind | None:
         """The kind of shot that two exposures make. None for a test shot, or if the sharp one is the longer."""
         if sharp.shutter != blur.shutter:
             return "blur" if sharp.shutter < blur.shutter else None

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json, to_json
@@ -12,7 +11,6 @@ from rig.files import write_atomically
 
 FORMAT = 1
 MAX_STORED_BYTES = 50_000_000
-Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class DamagedFileError(RealBlurError):
@@ -23,7 +21,7 @@ class NewerFormatError(RealBlurError):
     """A stored file was written by a later version."""
 
 
-def load(model: type[Stored], path: Path) -> Stored:
+def load[Stored: BaseModel](model: type[Stored], path: Path) -> Stored:
     if path.stat().st_size > MAX_STORED_BYTES:
         raise DamagedFileError(f"{path} is over {MAX_STORED_BYTES:,} bytes, too large to be one of realblur's files")
     data = path.read_bytes()

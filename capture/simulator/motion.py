@@ -29,7 +29,7 @@ class Path:
     """Rotation vectors, camera to scene."""
     centres: np.ndarray
 
-    def between(self, start: float, end: float) -> "Path":
+    def between(self, start: float, end: float) -> Path:
         first, last = np.searchsorted(self.times, (start, end))
         part = slice(first, max(last, first + 1))
         return Path(self.times[part], self.turns[part], self.centres[part])
@@ -42,7 +42,7 @@ class Path:
         samples = self.turns[np.linspace(0, len(self.turns) - 1, 150).astype(int), :2]
         return float(pdist(samples).max() * focal)
 
-    def thinned(self, step: float, at_least: int) -> tuple["Path", np.ndarray]:
+    def thinned(self, step: float, at_least: int) -> tuple[Path, np.ndarray]:
         """Poses about `step` radians apart, and the share of the time that each stands for."""
         travelled = np.cumsum(np.linalg.norm(np.diff(self.turns, axis=0, prepend=self.turns[:1]), axis=1))
         progress = np.maximum(travelled / step, np.linspace(0, at_least, len(travelled), endpoint=False))

@@ -23,7 +23,7 @@ class Shutter:
     rows: int = 0
 
     @classmethod
-    def of(cls, config: RigConfig, role: Role, seconds: float) -> "Shutter":
+    def of(cls, config: RigConfig, role: Role, seconds: float) -> Shutter:
         if "rolling_shutter" not in config.simulator.flaws:
             return cls(seconds)
         return cls(seconds, _LAG * (role == "blur"), _READOUT / config.frame.height, config.frame.crop.height)
@@ -37,7 +37,7 @@ class Shutter:
         opens = self.opens + self.rows / 2 * self.row_delay
         return path.between(opens, opens + self.seconds)
 
-    def sweep(self, path: Path, step: float, at_least: int) -> "Sweep":
+    def sweep(self, path: Path, step: float, at_least: int) -> Sweep:
         """The exposed part of `path`, as poses about `step` radians apart."""
         if self.row_delay:
             at_least = max(at_least, int(_POSES_PER_EXPOSURE * (self.closes - self.opens) / self.seconds))

@@ -100,7 +100,7 @@ class Workers:
     def _receive(self, worker: _Worker) -> Any:
         try:
             return worker.pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             worker.process.join(1)
             return self._remove(worker)
 

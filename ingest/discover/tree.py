@@ -27,9 +27,9 @@ class FileState(NamedTuple):
 class Folder:
     path: str
     name: str
-    parent: "Folder | None"
+    parent: Folder | None
     files: dict[str, FileState] = field(default_factory=dict)
-    folders: dict[str, "Folder"] = field(default_factory=dict)
+    folders: dict[str, Folder] = field(default_factory=dict)
     identity: tuple[int, int] | None = None
     modified_ns: int = 0
     error: str = ""
@@ -37,12 +37,12 @@ class Folder:
     """Rises with every change in or beneath this folder."""
     changed_at: float = float("-inf")
 
-    def walk(self) -> Iterator["Folder"]:
+    def walk(self) -> Iterator[Folder]:
         yield self
         for name in sorted(self.folders):
             yield from self.folders[name].walk()
 
-    def lineage(self) -> Iterator["Folder"]:
+    def lineage(self) -> Iterator[Folder]:
         """This folder, then each one above it."""
         folder: Folder | None = self
         while folder:

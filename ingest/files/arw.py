@@ -122,7 +122,7 @@ def read_arw(path: Path, data: bytes) -> Arw | None:
             raise UnusableFileError(f"{path} is truncated: it has {len(data):,} of {end:,} bytes. Copy it again")
         if arw.is_damaged():
             raise UnusableFileError(f"{path} is corrupt: part of its sensor data is blank or garbled. Copy it again")
-    except (KeyError, IndexError, OSError, SyntaxError, TypeError, ValueError, struct.error):
+    except KeyError, IndexError, OSError, SyntaxError, TypeError, ValueError, struct.error:
         return None
     return arw
 

@@ -56,7 +56,7 @@ class Mosaic(Raw):
     to_srgb: np.ndarray
 
     @classmethod
-    def of_image(cls, image: np.ndarray, order: BayerOrder, black: int, white: int) -> "Mosaic":
+    def of_image(cls, image: np.ndarray, order: BayerOrder, black: int, white: int) -> Mosaic:
         """A bare mosaic says nothing of its colours, so they stay the sensor's own."""
         sites, (height, width) = image.astype(np.uint16, copy=False), image.shape
         levels = np.full(3, black), np.full(3, 1 / (white - black))

@@ -98,7 +98,7 @@ def _most_alike(gaps: np.ndarray, within_s: float) -> int:
 def near(sharp: np.ndarray, times: np.ndarray, tolerance: float) -> list[range]:
     """For each of `times`, the sharp frames within `tolerance` of it."""
     starts, ends = sharp.searchsorted(times - tolerance), sharp.searchsorted(times + tolerance, "right")
-    return list(map(range, starts.tolist(), ends.tolist()))
+    return list(map(range, starts.tolist(), ends.tolist(), strict=True))
 
 
 def punctuality(late_s: float) -> float:

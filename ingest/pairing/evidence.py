@@ -50,7 +50,7 @@ class Scales:
     moves: tuple[float, ...] = _USUAL_MOVES
 
     @classmethod
-    def from_neighbours(cls, looks: Sequence[Likeness]) -> "Scales":
+    def from_neighbours(cls, looks: Sequence[Likeness]) -> Scales:
         """From looks between successive sharp frames."""
         shifts = [look.shift for look in looks if look.same_place]
         if not shifts:

@@ -44,7 +44,7 @@ class LedgerEntry:
     redo: bool = False
 
     @classmethod
-    def of(cls, record: Record) -> "LedgerEntry":
+    def of(cls, record: Record) -> LedgerEntry:
         failed = record.failed_checks
         return cls(
             key=(record.scene, record.number),

@@ -73,6 +73,6 @@ def is_sound(path: Path, written: Checksum | None = None) -> bool:
             return path.stat().st_size == written.size and checksum(path.read_bytes()) == written
         with Image.open(path, formats=["PNG"]) as image:
             image.verify()  # Against the checksums of its own chunks.
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+    except OSError, SyntaxError, ValueError, Image.DecompressionBombError:
         return False
     return True

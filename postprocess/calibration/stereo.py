@@ -1,7 +1,6 @@
 """Both lenses, their relative pose and the mirroring, from views that may be unpaired, mispaired or spoilt."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -18,7 +17,6 @@ _OUTLIER = 3.0
 _GOOD_ENOUGH = 1e-4
 """and is more than this share of the frame's width."""
 
-ViewKey = TypeVar("ViewKey")
 BoardViews = dict[str, np.ndarray]
 """One camera's views by name. No name is used by both cameras."""
 
@@ -130,7 +128,7 @@ def _is_mirrored(as_seen: list[Match], in_mirror: list[Match]) -> bool:
     return len(in_mirror) > len(as_seen)
 
 
-def _outliers(names: list[ViewKey], errors: np.ndarray, shape: grid.Shape) -> dict[ViewKey, float]:
+def _outliers[ViewKey](names: list[ViewKey], errors: np.ndarray, shape: grid.Shape) -> dict[ViewKey, float]:
     """Only the worst: a very bad view spoils the fit of good ones."""
     limit = max(_OUTLIER * np.median(errors), _GOOD_ENOUGH * shape[1], errors.max() / 2)
     return {name: float(error) for name, error in zip(names, errors, strict=True) if error > limit}

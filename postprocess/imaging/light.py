@@ -28,7 +28,7 @@ class Light:
     """The share of each pixel that was brighter than the file can say."""
 
     @classmethod
-    def of(cls, image: np.ndarray, linear: bool, valid: np.ndarray, shape: Shape) -> "Light":
+    def of(cls, image: np.ndarray, linear: bool, valid: np.ndarray, shape: Shape) -> Light:
         """From a drawn picture, reduced to `shape`."""
         light = np.atleast_3d(image if linear else tone.to_light(image))
         values, peaks = resize(light, shape), brightest(light)
@@ -37,7 +37,7 @@ class Light:
         clipped = peaks > np.minimum(cv2.blur(peaks, (5, 5)) + np.float32(_LAMP), np.float32(_WHITE))
         return cls(values, resize(clipped.astype(np.float32), shape) if clipped.any() else np.zeros(shape, np.float32))
 
-    def grey(self) -> "Light":
+    def grey(self) -> Light:
         return Light(grey(self.values), self.clipped)
 
     def veil(self) -> np.ndarray:
@@ -53,7 +53,7 @@ class Light:
         values[smooth(self.clipped, sigma) > _TAINTED] = np.nan
         return values
 
-    def bent(self, amounts: np.ndarray) -> "Light":
+    def bent(self, amounts: np.ndarray) -> Light:
         """With these amounts of `tone.bends` added."""
         if not amounts.any():
             return self

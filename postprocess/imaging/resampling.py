@@ -29,16 +29,16 @@ class Picture:
     """Whether the values are proportional to light. If not, they have been through a tone curve."""
 
     @classmethod
-    def of(cls, image: np.ndarray, linear: bool = False) -> "Picture":
+    def of(cls, image: np.ndarray, linear: bool = False) -> Picture:
         """An image that is its own crop. Floats are in 0..1."""
         white = np.iinfo(image.dtype).max if image.dtype.kind == "u" else 1
         return cls(np.ascontiguousarray(np.atleast_3d(image)), white, np.eye(3), linear)
 
-    def step(self, camera: "Camera", canvas: "Canvas") -> float:
+    def step(self, camera: Camera, canvas: Canvas) -> float:
         """How many of these pixels one of the canvas spans."""
         return abs(self.from_crop[0, 0]) * camera.intrinsics[0, 0] / canvas.intrinsics[0, 0]
 
-    def reduced_for(self, camera: "Camera", canvas: "Canvas") -> "Picture":
+    def reduced_for(self, camera: Camera, canvas: Canvas) -> Picture:
         """Averaged over squares, to about twice the canvas's resolution."""
         step = self.step(camera, canvas)
         if step < 2 * _SOFT_STEP:
@@ -65,7 +65,7 @@ class Canvas:
     intrinsics: np.ndarray
     shape: grid.Shape
 
-    def resized(self, shape: grid.Shape) -> "Canvas":
+    def resized(self, shape: grid.Shape) -> Canvas:
         return Canvas(zoom(shape[1] / self.shape[1], shape[0] / self.shape[0]) @ self.intrinsics, shape)
 
 

@@ -42,7 +42,7 @@ class Warp:
     """More offsets, at the centres of small equal cells, for the things that stand out of those."""
 
     @classmethod
-    def through(cls, shape: grid.Shape, sources: np.ndarray, nodes: grid.Shape) -> "Warp":
+    def through(cls, shape: grid.Shape, sources: np.ndarray, nodes: grid.Shape) -> Warp:
         """The warp that takes the centres of equal cells to `sources`."""
         targets = grid.centres(shape, sources.shape[1:])
         start, end = (points[:, ::2, ::2].reshape(2, -1).T for points in (targets, sources))
@@ -51,7 +51,7 @@ class Warp:
             return cls(np.eye(3))
         return cls(homography, grid.gather(transform(np.linalg.inv(homography), sources) - targets, nodes).round(3))
 
-    def with_relief(self, relief: np.ndarray) -> "Warp":
+    def with_relief(self, relief: np.ndarray) -> Warp:
         """Rounded as it is recorded, so that a record gives the very same warp."""
         steps = np.rint(relief * _RELIEF_STEPS)
         return replace(self, relief=steps / _RELIEF_STEPS if steps.any() else None)
@@ -69,11 +69,11 @@ class Warp:
             offsets += grid.interpolate(self.relief, cells, rows)
         return offsets
 
-    def distance(self, other: "Warp", shape: grid.Shape) -> float:
+    def distance(self, other: Warp, shape: grid.Shape) -> float:
         """The mean distance between what the two show at each place."""
         return float(np.hypot(*(self.sources(shape, _COMPARED_CELLS) - other.sources(shape, _COMPARED_CELLS))).mean())
 
-    def resized(self, shape: grid.Shape, new_shape: grid.Shape) -> "Warp":
+    def resized(self, shape: grid.Shape, new_shape: grid.Shape) -> Warp:
         """The same warp for an output of another size."""
         if shape == new_shape:
             return self
@@ -87,7 +87,7 @@ class Warp:
         return {"homography": self.homography.tolist(), "offsets": offsets} | relief
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Warp":
+    def from_json(cls, values: dict[str, Any]) -> Warp:
         offsets, relief = values["offsets"], values.get("relief")
         return cls(np.array(values["homography"]), offsets and np.array(offsets), relief and _unpacked(relief))
 

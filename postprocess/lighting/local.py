@@ -80,7 +80,7 @@ def _shares(samples: Samples, sharp: np.ndarray, compared: np.ndarray) -> sparse
     shape, cells = samples.sharp.values.shape[:2], sharp.shape
     to_cells, points = zoom(*np.divide(cells, shape)[::-1]), grid.centres(shape, cells)[:, compared]
     x, y = np.rint(np.stack([transform(to_cells @ pose, points) for pose in samples.poses], 2)).astype(int)
-    sources = np.ravel_multi_index((y, x), cells, mode="clip")
+    sources = np.asarray(np.ravel_multi_index((y, x), cells, mode="clip"))
     light = sharp.ravel()[sources]
     starts = np.arange(len(sources) + 1) * len(samples.poses)
     entries = (light / light.sum(1, keepdims=True)).ravel(), sources.ravel(), starts

@@ -34,7 +34,7 @@ class Samples:
     """Homographies from the blurred image's pixels to the aligned sharp one's."""
 
     @classmethod
-    def of(cls, sharp: Light, blur: Light, poses: np.ndarray, bends: np.ndarray) -> "Samples":
+    def of(cls, sharp: Light, blur: Light, poses: np.ndarray, bends: np.ndarray) -> Samples:
         """The averages are taken with the fit's `bends` to the tone curve, and those are then taken out again."""
         shape = blur.values.shape[:2]
         cells = shape[0] // _STRIDE, shape[1] // _STRIDE

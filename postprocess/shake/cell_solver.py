@@ -75,7 +75,7 @@ def linearised(
 
 def improve(values: np.ndarray, backdrop: Backdrop, equations: Equations, costs: Costs, iterations: int) -> None:
     """Changes the values and the backdrop's amounts."""
-    rows, columns = map(grid.basis, backdrop.shapes.shape[2:], values[INSIDE].shape)
+    rows, columns = map(grid.basis, backdrop.shapes.shape[2:], values[INSIDE].shape[:2], strict=True)
     down, across = np.pad(rows, ((1, 1), (0, 0))), np.pad(columns, ((0, 1), (0, 0)))
     shapes = backdrop.shapes.reshape(len(backdrop.amounts), -1)
     at_nodes = down.T @ np.moveaxis(equations.squares[..., :2], 2, 0).copy() @ across

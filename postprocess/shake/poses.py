@@ -46,7 +46,7 @@ class _Unknowns:
     tone: slice
 
     @classmethod
-    def of(cls, poses: int, level: Level) -> "_Unknowns":
+    def of(cls, poses: int, level: Level) -> _Unknowns:
         sizes = (poses * OWN_MOTIONS, len(MOTIONS) - OWN_MOTIONS, len(level.shading), 1, 1, 1, len(tone.BEND_RANGES))
         return cls(*(slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))))
 

@@ -44,14 +44,14 @@ def console(
 
     rig_config = announce_config(config, session) if session else RigConfig()
 
-    def opener(operator: "Operator") -> "AbstractContextManager[Controller]":
+    def opener(operator: Operator) -> AbstractContextManager[Controller]:
         from capture.controller import Plan
         from realblur.shooting.wiring import open_controller
 
         assert session
         return open_controller(session, rig_config, Plan(pairs=pairs), operator, mock, out)
 
-    def preview() -> "ShootingStatus":
+    def preview() -> ShootingStatus:
         from realblur.shooting.alongside import next_step_on_disk
 
         assert session

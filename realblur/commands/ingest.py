@@ -62,7 +62,7 @@ def stop_on_signals() -> threading.Event:
     return stop
 
 
-def print_summary(summary: "IngestSummary", as_json: bool, must_be_complete: bool) -> None:
+def print_summary(summary: IngestSummary, as_json: bool, must_be_complete: bool) -> None:
     print_result(as_json, asdict(summary), str(summary))
     if must_be_complete and not summary.complete:
         raise RealBlurError("part of the source could not be read; the lines above say which")

@@ -49,7 +49,7 @@ def overrule(
         raise typer.Exit(1)
 
 
-def _find(dataset: "Dataset", names: list[str]) -> list["Record"]:
+def _find(dataset: Dataset, names: list[str]) -> list[Record]:
     from ingest.aligned import AlignedSet
     from realblur.datasets.names import shot_in
 
@@ -70,7 +70,7 @@ def _find(dataset: "Dataset", names: list[str]) -> list["Record"]:
     return records
 
 
-def _accepted(dataset: "Dataset", scenes: set[str]) -> set[tuple[str, int]]:
+def _accepted(dataset: Dataset, scenes: set[str]) -> set[tuple[str, int]]:
     """A damaged record must not keep the operator from deciding on the others."""
     from ingest.store.publish import sound_record
 

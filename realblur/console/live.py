@@ -64,7 +64,7 @@ class Live:
             controller.stop()
 
     @property
-    def controller(self) -> "Controller":
+    def controller(self) -> Controller:
         if controller := self._controller:
             return controller
         raise RealBlurError("Press Start first.")
@@ -88,7 +88,7 @@ class Live:
         self._open(paused=True).top_up(scene)
 
     @contextmanager
-    def testing_with(self) -> Iterator["Controller"]:
+    def testing_with(self) -> Iterator[Controller]:
         """The rig stays open, and the shooting cannot go on, until the block ends."""
         self._open(paused=True)
         if not self._testing.acquire(blocking=False):
@@ -128,7 +128,7 @@ class Live:
             previewed = self._previewed = time.monotonic(), status
         return previewed[1]
 
-    def _open(self, paused: bool) -> "Controller":
+    def _open(self, paused: bool) -> Controller:
         if not self._wanted.is_set():
             self._open_paused, self._failure = paused, ()
             self._status = ShootingStatus(prompt="Opening the session.")

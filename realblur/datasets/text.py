@@ -17,7 +17,7 @@ def text_table(rows: Rows, left: int = 1) -> str:
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [f"{'<' if column < left else '>'}{width}" for column, width in enumerate(widths)]
-    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(format, row, formats, strict=True)).rstrip() for row in rows)
 
 
 def markdown(text: str) -> str:

@@ -50,7 +50,7 @@ def main_rows(ranking: Ranking) -> Rows:
     rows = [["rank", "method", "PSNR", "SSIM", "gain", "plain PSNR", "plain SSIM", "images"]]
     for method in ranking.rows():
         means = ranking.means(method)
-        figures = list(map(format, means, (".2f", ".4f") * 2)) if means else ["-"] * 4
+        figures = list(map(format, means, (".2f", ".4f") * 2, strict=True)) if means else ["-"] * 4
         figures.insert(2, "-" if (gain := ranking.gain(method)) is None else f"{gain:+.2f}")
         images = f"{len(ranking.scored(method)):,} of {len(ranking.evaluation.plan.pairs):,}"
         rows.append([str(ranking.rank(method) or "-"), _label(ranking, method), *figures, images])

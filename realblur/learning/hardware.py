@@ -4,14 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed
 
 from realblur.learning.run import LearningError
-
-Shared = TypeVar("Shared")
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Hardware:
     def autocast(self) -> Any:
         return torch.autocast(self.device.type, self.half, enabled=self.half is not None)
 
-    def from_leader(self, value: Shared | None) -> Shared:
+    def from_leader[Shared](self, value: Shared | None) -> Shared:
         """Every process must ask. The others may be on machines that cannot see the run's folder."""
         values: list[Any] = [value]
         if self.processes > 1:

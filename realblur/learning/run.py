@@ -58,7 +58,7 @@ class RunRecord(Model):
     finished: bool = False
     curve: list[CurvePoint] = Field(default_factory=list)
 
-    def continued_to(self, point: CurvePoint, finished: bool) -> "RunRecord":
+    def continued_to(self, point: CurvePoint, finished: bool) -> RunRecord:
         crops = self.crops + (point.step - self.steps) * self.settings.batch * self.processes
         totals = {"steps": point.step, "crops": crops, "seconds": point.seconds}
         return self.model_copy(update=totals | {"finished": finished, "curve": [*self.curve, point]})

@@ -25,7 +25,7 @@ class _Axis(NamedTuple):
     overlap: int
 
     @staticmethod
-    def of(length: int, fixed: int | None) -> "_Axis":
+    def of(length: int, fixed: int | None) -> _Axis:
         tile = fixed or TILE
         overlap = min(_OVERLAP, tile // 2)
         return _Axis(range(0, max(length - overlap, 1), tile - overlap), tile, overlap)

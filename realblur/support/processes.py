@@ -4,16 +4,12 @@ import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
 
 from ingest.cores import available_cores, start_as_worker
 from rig.errors import RealBlurError
 
-Argument = TypeVar("Argument")
-Returned = TypeVar("Returned")
 
-
-def in_processes(
+def in_processes[Argument, Returned](
     function: Callable[[Argument], Returned], items: Sequence[Argument], workers: int | None
 ) -> Iterator[Returned]:
     """Results come in the items' order."""

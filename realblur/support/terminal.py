@@ -33,7 +33,7 @@ def print_result(as_json: bool, document: object, text: str) -> None:
     print(json.dumps(document, indent=2, default=str, allow_nan=False) if as_json else text)
 
 
-def announce_config(named: Path | None, session: Path | None = None) -> "RigConfig":
+def announce_config(named: Path | None, session: Path | None = None) -> RigConfig:
     """Find the configuration, and say which it is."""
     from rig.config_file import find_config
 

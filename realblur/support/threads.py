@@ -4,7 +4,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -12,15 +11,13 @@ from threadpoolctl import threadpool_limits
 from ingest.cores import available_cores, keep_freed_memory
 from rig.text import Say
 
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 _MOST_THREADS = 16
 _AHEAD = 8
 """Jobs queued for each thread: enough that a slow picture idles no core, few enough that results do not pile up."""
 _QUIET_S = 5
 
 
-def in_threads(job: Callable[[Item], Done], items: Iterable[Item]) -> Generator[Done, None, None]:
+def in_threads[Item, Done](job: Callable[[Item], Done], items: Iterable[Item]) -> Generator[Done]:
     """In the items' order."""
     threads, opencv_threads = min(available_cores(), _MOST_THREADS), cv2.getNumThreads()
     pool, waiting = ThreadPoolExecutor(threads), deque[Future[Done]]()
@@ -39,7 +36,7 @@ def in_threads(job: Callable[[Item], Done], items: Iterable[Item]) -> Generator[
         cv2.setNumThreads(opencv_threads)
 
 
-def counted(done: Iterable[Done], total: int, say: Say) -> Iterator[Done]:
+def counted[Done](done: Iterable[Done], total: int, say: Say) -> Iterator[Done]:
     """Says how far a long job has come."""
     said = time.monotonic()
     for count, item in enumerate(done, 1):

@@ -33,7 +33,7 @@ def holds(now, stored):
     if isinstance(stored, dict):
         return all(key in now and holds(now[key], value) for key, value in stored.items())
     if isinstance(stored, list):
-        return len(now) == len(stored) and all(map(holds, now, stored))
+        return len(now) == len(stored) and all(map(holds, now, stored, strict=True))
     return now == stored
 
 

@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -26,7 +26,6 @@ from realblur.datasets.pairs import ImagePair
 from realblur.support.threads import counted, in_threads
 from rig.text import Say
 
-SceneKey = TypeVar("SceneKey", bound=Hashable)
 MAX_CACHE_BYTES = 2_000_000_000
 _CACHE_NAME = "places-1.sqlite"
 """The number changes with the method."""
@@ -51,7 +50,7 @@ class _Seen(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Places(Generic[SceneKey]):
+class Places[SceneKey: Hashable]:
     views: Mapping[SceneKey, Collection[bytes]]
     links: Collection[tuple[bytes, bytes]] = ()
 
@@ -84,7 +83,9 @@ class Places(Generic[SceneKey]):
         return {scene for place in places if held.intersection(place) for scene in place} - held
 
 
-def find_places(scenes: Mapping[SceneKey, Sequence[ImagePair]], roots: Sequence[Path], say: Say) -> Places[SceneKey]:
+def find_places[SceneKey: Hashable](
+    scenes: Mapping[SceneKey, Sequence[ImagePair]], roots: Sequence[Path], say: Say
+) -> Places[SceneKey]:
     """`roots` are the sets that the scenes come from."""
     if len(scenes) < 2:
         return Places({})
@@ -108,8 +109,10 @@ def _one_for_each_shot(pairs: Sequence[ImagePair]) -> list[Path]:
     return [path for _, path in sorted({pair.number: pair.gt for pair in last_first}.items())]
 
 
-def _search(cache_path: Path | str, pictures: dict[SceneKey, list[Path]], sets: bytes, say: Say) -> Places[SceneKey]:
-    with closing(sqlite3.connect(cache_path, _WAIT_S)) as cache:
+def _search[SceneKey: Hashable](
+    cache_path: Path | str, pictures: dict[SceneKey, list[Path]], sets: bytes, say: Say
+) -> Places[SceneKey]:
+    with closing(sqlite3.connect(cache_path, timeout=_WAIT_S)) as cache:
         cache.execute("PRAGMA synchronous = NORMAL")
         cache.executescript(_TABLES)
         view_of = _views(cache, [path for paths in pictures.values() for path in paths], say)

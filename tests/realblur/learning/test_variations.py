@@ -57,5 +57,5 @@ def test_what_the_mask_marks_of_the_ground_truth_is_never_seen(reshaken):
     mask[100:200, 150:250] = 0
     spoilt = np.where(mask, gt, 65535 - gt)
     for first, second in zip(*(views(planes(blur, each, mask), reshaken) for each in (gt, spoilt)), strict=True):
-        assert all(map(np.array_equal, first, second))
+        assert all(map(np.array_equal, first, second, strict=True))
         assert first.mask.mean() < 1
