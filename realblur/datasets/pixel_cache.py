@@ -6,10 +6,11 @@ import multiprocessing
 import os
 import shutil
 import tempfile
-import threading
 import weakref
 from contextlib import suppress
-from typing import Any
+from multiprocessing import reduction
+from multiprocessing.context import get_spawning_popen
+from typing import IO, Any
 
 import numpy as np
 
@@ -21,18 +22,20 @@ last, so that a reader never sees half an entry."""
 class PixelCache:
     """Holds the pixels in a temporary file with no name, so nothing is left behind, however the process ends.
 
-    The system keeps as much of the file in memory as it can spare, and the process itself does not grow. Forked workers
-    share the cache. A pickled copy starts an empty one.
+    The system keeps as much of the file in memory as it can spare, and the process itself does not grow. Workers share
+    the cache, except on Windows. Any other copy starts an empty one.
     """
 
     def __init__(self, pictures: int, limit_bytes: int) -> None:
         self._pictures, self._limit = pictures, limit_bytes
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
         self._left_free = _free_bytes() // 2
-        shared = multiprocessing.RawArray(ctypes.c_int64, pictures * _FIELDS)
-        self._table = np.asarray(shared).reshape(pictures, _FIELDS)
-        self._writing = multiprocessing.get_context("fork").Lock() if hasattr(os, "fork") else threading.Lock()
+        self._shared = multiprocessing.RawArray(ctypes.c_int64, pictures * _FIELDS)
+        self._writing = multiprocessing.get_context("spawn").Lock()  # This kind suits workers of every kind.
+        self._use(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+
+    def _use(self, file: IO[bytes]) -> None:
+        self._file, self._table = file, np.asarray(self._shared).reshape(self._pictures, _FIELDS)
+        weakref.finalize(self, file.close)
 
     def get(self, place: int) -> np.ndarray | None:
         """A read-only view, of which only the parts that are used are read."""
@@ -61,7 +64,14 @@ class PixelCache:
             self._writing.release()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PixelCache, (self._pictures, self._limit)
+        if os.name == "nt" or not get_spawning_popen():
+            return PixelCache, (self._pictures, self._limit)
+        state = vars(self) | {"_file": reduction.DupFd(self._file.fileno()), "_table": None}
+        return object.__new__, (PixelCache,), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._use(os.fdopen(state["_file"].detach(), "r+b", buffering=0))
 
 
 def _free_bytes() -> int:

@@ -123,9 +123,10 @@ def test_a_pair_is_decoded_once_while_the_cache_has_room(ramps, cache_gb, decode
     assert len(read) == 2 * decoded_again
 
 
-def test_what_a_forked_worker_decodes_is_kept_for_all(ramps):
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_what_a_worker_decodes_is_kept_for_all(ramps, method):
     samples, expected = PairDataset(ramps, "test"), epoch(PairDataset(ramps, "test"))
-    worker = multiprocessing.get_context("fork").Process(target=list, args=(samples,))
+    worker = multiprocessing.get_context(method).Process(target=list, args=(samples,))
     worker.start()
     worker.join()
     shutil.rmtree(ramps)
