@@ -1,12 +1,12 @@
 """An image-to-image network in an ONNX file. The file holds a graph of standard operators and no code."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ingest.cores import available_cores
+from postprocess.networks import open_network
 from realblur.learning.run import MODEL_NAME, RECORD_NAME, LearningError
 from realblur.learning.tiles import TileShape, in_tiles
 
@@ -17,9 +17,7 @@ _DTYPES = {
     "tensor(double)": np.float64,
     "tensor(uint8)": np.uint8,
 }
-_LOCAL_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider")
 _PICKLE_SUFFIXES = (".pt", ".pth", ".ckpt", ".pkl")
-_FATAL_ONLY = 4
 
 
 class OnnxModel:
@@ -87,15 +85,7 @@ def _model_file(path: Path) -> Path:
 
 
 def _open(path: Path) -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Once loaded without this, ONNX Runtime reports its use to its maker.
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = available_cores(), _FATAL_ONLY
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    providers = [name for name in _LOCAL_PROVIDERS if name in onnxruntime.get_available_providers()]
     try:
-        return onnxruntime.InferenceSession(path, options, providers, read_config_from_model=False)
+        return open_network(path, available_cores(), accelerated=True)
     except Exception as error:
         raise LearningError(f"{path} is damaged, or is not an ONNX model that can run here: {error}") from error
