@@ -25,9 +25,9 @@ ERROR_WEIGHTS = {
     "floor": 0.013,
     "shift": 0.29,
     "streaks": 0.007,
-    "depth": 0.5,
-    "marked": 0.15,
-    "tone": 0.07,
+    "depth": 0.2,
+    "foreseen": 0.65,
+    "tone": 0.06,
     "untraced": 0.005,
 }
 """The error is the root of the sum of these times their terms, squared. `benchmarks.error_weights` refits them."""
@@ -66,16 +66,17 @@ class Measures:
     """Where the frame's centre was, against its mean position, at equal shares of the exposure."""
 
 
-def assess(job: Job, sharp: Drawn, blur: Drawn, fit: Fit, light: LightMatch, marked: np.ndarray) -> Measures:
+def assess(job: Job, sharp: Drawn, blur: Drawn, fit: Fit, light: LightMatch) -> Measures:
     scale = job.canvas.shape[0] / fit.level.shape[0]
     path = _path(job, fit)
     whole_path = shake.with_ends(path)
     extent, step = shake.extent(whole_path), float(np.linalg.norm(np.diff(whole_path, axis=0), axis=1).mean())
     leftovers = examine(fit)
     plain = light.left.usable & ~(light.differences.differs if job.moving else light.differences.moved)
-    spectra = _spectra(job, sharp, blur, plain)
-    smear, defocus = _smear_and_defocus(job, spectra, path, fit.level.clipped) if spectra else (0.0, 0.0)
-    terms = _error_terms(leftovers, extent / scale, job.is_linear(job.guide), float(marked.mean()))
+    # A fit that is lost says nothing of what moved.
+    spectra = _spectra(job, sharp, blur, plain | (light.mismatch > job.limit("mismatch")))
+    smear, defocus = _smear_and_defocus(job, spectra, path, fit.level.sharp.clipped) if spectra else (0.0, 0.0)
+    terms = _error_terms(leftovers, extent / scale, job.is_linear(job.guide))
     return Measures(
         mismatch=light.mismatch,
         textured=leftovers.textured,
@@ -123,7 +124,7 @@ def _recorded(path: np.ndarray) -> list[tuple[float, float]]:
     return [(x, y) for x, y in (path - path.mean(0))[:, :2].round(2).tolist()]
 
 
-def _error_terms(leftovers: Leftovers, extent: float, linear: bool, marked: float) -> dict[str, float]:
+def _error_terms(leftovers: Leftovers, extent: float, linear: bool) -> dict[str, float]:
     """Where the fit is blind, it misplaces long streaks and misses near things. A tone curve that is not known exactly
     weights the ends of a streak wrongly, the more so the longer it is."""
     return {
@@ -131,7 +132,7 @@ def _error_terms(leftovers: Leftovers, extent: float, linear: bool, marked: floa
         "shift": leftovers.shift,
         "streaks": math.sqrt(extent) * leftovers.blindness,
         "depth": leftovers.relief**0.25 * leftovers.blindness,
-        "marked": marked,
+        "foreseen": leftovers.foreseen,
         "untraced": leftovers.untraced,
         "tone": 0 if linear else math.sqrt(extent) * leftovers.shift,
     }

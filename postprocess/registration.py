@@ -18,7 +18,8 @@ from postprocess.imaging.warp import Box, Warp, transform, translation, valid_bo
 from postprocess.job import Job
 from postprocess.kernel import centroid, estimate_kernel
 from postprocess.rectification import Drawn, draw_sharp, rectify
-from postprocess.shake.fit import Fit, Sight, refine
+from postprocess.shake.comparison import Sight
+from postprocess.shake.fit import Fit, refine
 
 _ANGLES = 720
 _MOST_REFINEMENTS = 3
@@ -85,7 +86,7 @@ class PaperSteps:
         steps = [step for step in (self.homography, self.similarity, self.centroid_shift) if step is not None]
         return [Warp(homography) for homography in accumulate(steps, np.matmul)]
 
-    def resized(self, shape: Shape, new_shape: Shape) -> "PaperSteps":
+    def resized(self, shape: Shape, new_shape: Shape) -> PaperSteps:
         return PaperSteps(
             *(Warp(step).resized(shape, new_shape).homography for step in astuple(self) if step is not None)
         )

@@ -42,11 +42,12 @@ def judge(job: Job, found: Measures, cause: Cause | None, by_error: bool) -> lis
     )
     if swapped and not swapped[0].passed:
         return swapped
+    smear = check(job, "smear_px", found.smear)
     if not mismatch.passed and found.has_detail:
-        return [mismatch]
+        return [mismatch] if smear.passed or cause else [smear, mismatch]  # A smear can be why no shake fits.
     # What moves hides the background's texture from the fit, but the picture has it all the same.
     texture = [] if job.moving and found.has_detail else [check(job, "texture", found.textured)]
-    checks = [*swapped, mismatch, *texture, check(job, "smear_px", found.smear)]
+    checks = [*swapped, mismatch, *texture, smear]
     if not all(each.passed for each in checks):
         return checks
     rest = {

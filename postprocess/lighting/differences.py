@@ -9,7 +9,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from postprocess.imaging import tone
 from postprocess.imaging.light import DARK, Near, smooth
+from postprocess.imaging.pixels import brightest
 from postprocess.lighting.samples import Samples, mean_channel
 
 _NEAR, _WIDE = 1.2, 3.5
@@ -19,6 +21,8 @@ _QUIET = 0.3
 _NOISE, _DETAIL, _FAINT = 6, 0.3, 0.07
 """A place differs if its squared log ratio is over this many times the noise, this share of its detail (which a little
 misalignment would explain) and the square of this, together."""
+_VISIBLE = 6 / 255
+"""Twice what noise alone leaves between a ground truth and the true light."""
 _CHROMA = 0.3
 """The weight of colour beside brightness. Two cameras never render saturated colours quite alike."""
 _FEEBLE = 0.2
@@ -96,6 +100,12 @@ class LogPair:
         cosines = mean_channel(seen * expected) / np.sqrt(mean_channel(seen**2) * mean_channel(expected**2))
         gains = mean_channel(seen) / mean_channel(expected)
         return (np.abs(np.log(gains)) > _BRIGHTEST_REFLECTION) | (cosines < np.cos(_TINT))
+
+    def visible(self) -> np.ndarray:
+        """Where the difference would show in a JPEG. In a nearly black part, a large ratio may be a code or two."""
+        white = max(float(self._colours[0].max()), self.dark)
+        seen, expected = (tone.from_light(image / white) for image in self._colours)
+        return cv2.dilate(self.near(brightest(np.abs(seen - expected))), np.ones((3, 3))) > _VISIBLE
 
     def noise(self, energy: np.ndarray) -> float:
         return float(np.quantile(energy[self.usable][::3], _QUIET)) if self.usable.any() else 0

@@ -38,6 +38,8 @@ class Leftovers:
     """How unsure one point's shift is, in its least sure direction, on average over the frame."""
     relief: float
     """The evidence that things stand out of the backdrop. Where the fit is blind, others like them go unseen."""
+    foreseen: float
+    """The mean error that the polishing network expects of textured tiles. 0 if the warp is not its own."""
     untraced: float
     """How much longer the path is than the poses can trace. Poses that never found the path are scattered so."""
     strays: float
@@ -49,11 +51,14 @@ def examine(fit: Fit) -> Leftovers:
     textured = np.isfinite(shifts)
     relief = fit.relief.evidence if fit.relief else 0
     shift = shifts[textured].mean() if textured.any() else 0
+    foreseen = 0.0
+    if fit.model.relief is not None and fit.relief and fit.relief.polished and textured.any():
+        foreseen = float(resize(fit.aligned(fit.relief.polished.error[None])[0], shifts.shape)[textured].mean())
     focal, turns = fit.level.intrinsics[0, 0], fit.model.shake.poses[:, :2]
     strays = fit.model.shake.strays(focal)
     pull = 0 if strays.all() else focal * np.linalg.norm(turns.mean(0) - turns[~strays].mean(0))
     untraced = max(fit.model.shake.length(focal) - LONGEST_PATH, 0)
-    return Leftovers(float(textured.mean()), float(shift), _blindness(fit), relief, untraced, float(pull))
+    return Leftovers(float(textured.mean()), float(shift), _blindness(fit), relief, foreseen, untraced, float(pull))
 
 
 def is_strained(fit: Fit) -> bool:

@@ -53,14 +53,16 @@ class Shake:
 
     def at_mean_position(self, intrinsics: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The points of the sharp image whose mean position during the exposure was `points`."""
-        to_blur = np.linalg.inv(self.homographies(intrinsics))
-        back = np.linalg.inv(to_blur.mean(0))
-        sources = transform(back, points)
-        passed = self.rolling * (points[1] - intrinsics[1, 2]) / intrinsics[1, 1]
+        sources = transform(np.linalg.inv(np.linalg.inv(self.homographies(intrinsics)).mean(0)), points)
         for _ in range(2):
-            positions = [transform(h, sources) for h in to_blur]
-            sources = sources + points - np.mean(positions, 0) - passed * (positions[-1] - positions[0])
+            sources = sources + points - self.mean_position(intrinsics, sources)
         return sources
+
+    def mean_position(self, intrinsics: np.ndarray, sources: np.ndarray) -> np.ndarray:
+        """Where these points of the sharp image were in the blurred one, on average."""
+        positions = [transform(h, sources) for h in np.linalg.inv(self.homographies(intrinsics))]
+        mean = np.mean(positions, 0)
+        return mean + self.rolling * (mean[1] - intrinsics[1, 2]) / intrinsics[1, 1] * (positions[-1] - positions[0])
 
     def strays(self, focal: float) -> np.ndarray:
         """Which poses lie far from the main group. A hand does not jump, so they are echoes of a pattern."""
@@ -68,7 +70,7 @@ class Shake:
         groups = fcluster(tree, max(_LONGEST_JUMP * np.median(tree[:, 2]), _SHORT_JUMP), "distance")
         return np.bincount(groups)[groups] < len(groups) / 4
 
-    def in_order(self) -> "Shake":
+    def in_order(self) -> Shake:
         """Along the shortest route through the poses, from the end nearer the sharp frame."""
         points = self._points(1)
         route = _shortest_route(cdist(points, points))

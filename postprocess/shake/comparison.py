@@ -1,6 +1,7 @@
 """The re-blurred sharp image against the blurred one, at one level of detail."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -22,6 +23,18 @@ camera that is still, with poses under so many pixels from their mean. One that 
 they must stay in."""
 
 
+@dataclass(frozen=True)
+class Sight:
+    """What the fit is given: two grey images of one size."""
+
+    sharp: Light
+    blur: Light
+    intrinsics: np.ndarray
+    exactly_linear: bool
+    moving: bool
+    """Whether things may move. The field is then too stiff to follow them, and what does not fit is left out."""
+
+
 @dataclass
 class BlurModel:
     """The unknowns of the model that fit.py writes out."""
@@ -36,6 +49,11 @@ class BlurModel:
     """Amounts of `tone.bends` to add to both images, for a tone curve that is not quite the assumed one."""
     relief: np.ndarray | None = None
     """(3, cell rows, cell columns): more of the same as `field`, for things with hard edges."""
+
+    def layers(self, cells: grid.Shape) -> np.ndarray:
+        """The field and the relief together, at the centres of equal cells."""
+        layers = grid.spread(self.field, cells)
+        return layers if self.relief is None else layers + grid.interpolate(self.relief, cells)
 
 
 @dataclass(frozen=True)
@@ -59,44 +77,41 @@ class Comparison:
 class Level:
     """Both images smoothed by `sigma`, and compared at points `stride` apart."""
 
-    def __init__(
-        self,
-        sharp: Light,
-        blur: Light,
-        intrinsics: np.ndarray,
-        sigma: float,
-        stride: int,
-        model: BlurModel,
-        moving: bool,
-    ) -> None:
-        self.intrinsics, self.sigma, self.stride, self.shape = intrinsics, sigma, stride, blur.values.shape
-        self.focal, self.moving, self.clipped = float(intrinsics[0, 0]), moving, sharp.clipped
-        sharp, blur, self._tone = sharp.bent(model.tone), blur.bent(model.tone), model.tone
-        self._samples = np.s_[stride // 2 :: stride, stride // 2 :: stride]
+    def __init__(self, sight: Sight, sigma: float, stride: int, model: BlurModel) -> None:
+        self.sight, self.sigma, self.stride, self.shape = sight, sigma, stride, sight.blur.values.shape
+        self.intrinsics, self.focal = sight.intrinsics, float(sight.intrinsics[0, 0])
+        self.sharp, self.blur, self._tone = sight.sharp.bent(model.tone), sight.blur.bent(model.tone), model.tone
+        self.samples = np.s_[stride // 2 :: stride, stride // 2 :: stride]
         points = np.mgrid[stride // 2 : self.shape[0] : stride, stride // 2 : self.shape[1] : stride][::-1]
         self.cells = points.shape[1:]
         self.points = np.ascontiguousarray(points.reshape(2, -1), np.float32)
-        rays = ((self.points - intrinsics[:2, 2:]) / self.focal).astype(np.float32)
-        self.flows, self.shading, self._downwards = self.focal * flows(rays), shading_terms(*rays), rays[1]
+        self._rays = ((self.points - self.intrinsics[:2, 2:]) / self.focal).astype(np.float32)
         ys, xs = (np.linspace(-0.5, side - 0.5, n) for side, n in zip(self.shape, model.field.shape[1:], strict=True))
-        self.node_rays = (np.stack(np.meshgrid(xs, ys)) - intrinsics[:2, 2:, None]) / self.focal
+        self.node_rays = (np.stack(np.meshgrid(xs, ys)) - self.intrinsics[:2, 2:, None]) / self.focal
         # Smoothing makes neighbouring points say the same, so each counts as only part of a measurement.
         self.redundancy = max(4 * np.pi * sigma**2 / stride**2, 1)
-        self._lights, self._sharp_sigma = (sharp, blur), np.sqrt(sigma**2 - _INTERPOLATION_VARIANCE)
-        self._sharp = sharp.smoothed(self._sharp_sigma)
-        self.observed = blur.smoothed(sigma)[self._samples].ravel()
+        self._sharp_sigma = np.sqrt(sigma**2 - _INTERPOLATION_VARIANCE)
+        self._smoothed = self.sharp.smoothed(self._sharp_sigma)
+        self.observed = self.blur.smoothed(sigma)[self.samples].ravel()
         self.by_tone = np.zeros((len(tone.BEND_RANGES), len(self.observed)), np.float32)
         self.may_roll = False
         """Whether the poses are in order, so that a rolling shutter can be fitted."""
         self.apply_field(model)
 
+    @cached_property
+    def flows(self) -> np.ndarray:
+        return self.focal * flows(self._rays)
+
+    @cached_property
+    def shading(self) -> np.ndarray:
+        return shading_terms(*self._rays)
+
     def apply_field(self, model: BlurModel) -> None:
-        layers = grid.spread(model.field, self.shape)
-        x, y, log_gain = layers if model.relief is None else layers + grid.interpolate(model.relief, self.shape)
+        x, y, log_gain = model.layers(self.shape)
         x += np.arange(self.shape[1], dtype=np.float32)
         y += np.arange(self.shape[0], dtype=np.float32)[:, None]
         self._field = x, y, np.exp(np.clip(log_gain, -8, 8))
-        self._corrected = self._through_field(self._sharp)
+        self.corrected = self.through_field(self._smoothed)
 
     def prepare_tone(self, model: BlurModel) -> None:
         """Finds how each bend of the tone curve would change the residuals.
@@ -105,28 +120,28 @@ class Level:
         model, since the observed value would let the fit shrink its own noise by flattening the curve.
         """
         self.apply_field(model)
-        homographies, (sharp, blur) = model.shake.homographies(self.intrinsics), self._lights
-        mean = reblur.look(self._corrected, homographies, self.points).values.mean(0) + float(model.offset)
+        homographies = model.shake.homographies(self.intrinsics)
+        mean = reblur.look(self.corrected, homographies, self.points).values.mean(0) + float(model.offset)
         effects = tone.bends(self.observed) - tone.bends(mean)
         for effect, sharp_bend, blur_bend in zip(
-            effects, tone.bends(sharp.values), tone.bends(blur.values), strict=True
+            effects, tone.bends(self.sharp.values), tone.bends(self.blur.values), strict=True
         ):
-            moved = self._through_field(smooth(sharp_bend, self._sharp_sigma))
+            moved = self.through_field(smooth(sharp_bend, self._sharp_sigma))
             effect += reblur.look(moved, homographies, self.points).values.mean(0)
-            effect -= smooth(blur_bend, self.sigma)[self._samples].ravel()
+            effect -= smooth(blur_bend, self.sigma)[self.samples].ravel()
         self.by_tone = np.nan_to_num(effects)
 
     def by_blur(self, model: BlurModel) -> np.ndarray:
         """How each pose's view of each point would change with the variance of a little more blur."""
-        curvature = cv2.Laplacian(self._corrected, -1, scale=0.5)
+        curvature = cv2.Laplacian(self.corrected, -1, scale=0.5)
         return np.nan_to_num(reblur.look(curvature, model.shake.homographies(self.intrinsics), self.points).values)
 
-    def _through_field(self, image: np.ndarray) -> np.ndarray:
+    def through_field(self, image: np.ndarray) -> np.ndarray:
         x, y, gain = self._field
         return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderValue=np.nan) * gain
 
     def apply_gain(self, log_gain: np.ndarray) -> None:
-        self._corrected = self._corrected * np.exp(grid.spread(log_gain, self.shape))
+        self.corrected = self.corrected * np.exp(grid.spread(log_gain, self.shape))
 
     def compare_anew(self, model: BlurModel) -> Comparison:
         """For a model whose field or relief is not the last one's."""
@@ -134,11 +149,11 @@ class Level:
         return self.compare(model)
 
     def compare(self, model: BlurModel) -> Comparison:
-        views = reblur.look(self._corrected, model.shake.homographies(self.intrinsics), self.points)
+        views = reblur.look(self.corrected, model.shake.homographies(self.intrinsics), self.points)
         centre = self.intrinsics[:2, 2].astype(np.float32)
         plain, outward = reblur.average(views.values, views.xs, views.ys, self.points, centre)
         outward /= np.float32(self.intrinsics[0, 0] ** 2)
-        later = self._downwards * (views.values[-1] - views.values[0])
+        later = self._rays[1] * (views.values[-1] - views.values[0])
         reblurred = plain + float(model.vignette) * outward + float(model.shake.rolling) * later + float(model.offset)
         reblurred += (model.tone - self._tone).astype(np.float32) @ self.by_tone
         usable = np.isfinite(self.observed - reblurred)
@@ -153,7 +168,7 @@ class Level:
         nearby = cv2.GaussianBlur(squares.reshape(self.cells), (0, 0), 2).ravel()
         variances = _TRUST[0] * noise + _TRUST[1] * nearby + _TRUST[2] * squares
         weights = evenness / np.sqrt(variances * float(self.redundancy))
-        if self.moving:
+        if self.sight.moving:
             spread = self.focal**2 * model.shake.poses[:, :2].var(0).sum() / _STILL**2
             weights *= np.maximum(1 - (nearby / (float(np.clip(_MOVER[0] * spread, *_MOVER)) * noise)) ** 2, 0)
         return Comparison(views, reblurred, outward, later, residuals, evenness, squares, noise, weights)

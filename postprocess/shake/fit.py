@@ -14,7 +14,7 @@ first pose to the last, in proportion to the row. The fit minimises
 
 by Gauss-Newton steps, in turns on the poses and on the field, from coarse to fine. The weights w are found anew for
 each step (comparison.py), which makes the loss a robust one. Each point of the sharp image then belongs at its mean
-position over the poses. A last step, relief.py, can put offsets and gains that step in the field's place.
+position over the poses. Last, relief.py and polish.py can put offsets and gains that step in the field's place.
 """
 
 from copy import copy
@@ -25,14 +25,15 @@ from functools import cached_property
 import numpy as np
 
 from postprocess.imaging import grid, tone
-from postprocess.imaging.light import Light, smooth
+from postprocess.imaging.light import smooth
 from postprocess.imaging.warp import transform, zoom
 from postprocess.shake import Shake
-from postprocess.shake.comparison import BlurModel, Comparison, Level
+from postprocess.shake.comparison import BlurModel, Comparison, Level, Sight
 from postprocess.shake.field import improve_field
 from postprocess.shake.first_guess import guess_shakes
+from postprocess.shake.polish import Polished, polish
 from postprocess.shake.poses import MOST_POSES, USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
-from postprocess.shake.relief import CERTAIN, Relief, find_relief
+from postprocess.shake.relief import CLEAR, find_relief
 
 
 class Update(Enum):
@@ -86,8 +87,13 @@ _CLOSE = 20
 """Detail half counts as background where it has this many times the residuals' energy."""
 _WIDEST_GAP = 2.0
 """Between neighbouring poses, in sigmas of the smoothing. Wider ones show as separate copies of the picture."""
+_LENGTHS, _GAPS = (35, 55), (_WIDEST_GAP, 1.4)
+"""A long path's speed varies more, so it gets closer poses. On a short one, spare poses only mimic other faults."""
 LONGEST_PATH = MOST_POSES * _WIDEST_GAP * _SCHEDULE[-1].sigma
 """That the poses can trace, in the fit's pixels."""
+_BORNE_OUT = (CLEAR, 0.02), (0.005, -0.012)
+"""For weak and for strong evidence, the least advantage of a polished relief over the field. A long real shake asks for
+a relief even in a flat print, and the network, which expects a street, makes more of it. That then fits worse."""
 _STIFF = 2.5
 """The field's costs are this many times higher where it must not follow things that move."""
 _FINEST_STRIDE, _MOST_POINTS = 4, 60_000
@@ -95,12 +101,23 @@ _FINEST_STRIDE, _MOST_POINTS = 4, 60_000
 
 
 @dataclass(frozen=True)
+class Sought:
+    """What the search for a relief found."""
+
+    evidence: float
+    misfit: np.ndarray
+    """For the level's points: what even the relief and its gains leave, about as a log ratio."""
+    polished: Polished | None
+    """If the evidence was clear, and the images bear it out."""
+
+
+@dataclass(frozen=True)
 class Fit:
     model: BlurModel
     level: Level
     comparison: Comparison
-    relief: Relief | None = None
-    """What was found if one was sought, whether the model took it or not."""
+    relief: Sought | None = None
+    """Whether the model took it or not."""
 
     @cached_property
     def unexplained(self) -> float:
@@ -138,18 +155,6 @@ class Fit:
         return self.model.shake.at_mean_position(self.level.intrinsics, grid.centres(self.level.shape, cells))
 
 
-@dataclass(frozen=True)
-class Sight:
-    """What the fit is given: two grey images of one size."""
-
-    sharp: Light
-    blur: Light
-    intrinsics: np.ndarray
-    exactly_linear: bool
-    moving: bool
-    """Whether things may move. The field is then too stiff to follow them, and what does not fit is left out."""
-
-
 def fit_shake(sight: Sight) -> Fit:
     """For images about 350 pixels square that are within a fifth of that of lining up."""
     fits = []
@@ -159,7 +164,8 @@ def fit_shake(sight: Sight) -> Fit:
         if fits[-1].unexplained < _GOOD_FIT and not sight.moving:
             break
     if not sight.moving:
-        return min(fits, key=lambda fit: fit.unexplained)
+        # By the usual residual: a wrong shake can lower the mean one, by smearing a reflection.
+        return min(fits, key=lambda fit: fit.comparison.noise)
     # Poses that first followed a moving thing are slow to leave it.
     return _run((_REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight)
 
@@ -167,10 +173,26 @@ def fit_shake(sight: Sight) -> Fit:
 def with_relief(fit: Fit, moving: bool) -> Fit:
     """The fit carried on for things that its field passes over. Doubtful or moving ones are only found."""
     level = copy(fit.level)
-    found = find_relief(fit.model, level, fit.comparison)
-    if moving or found.evidence <= CERTAIN:
-        return replace(fit, relief=found)
-    return Fit(found.model, level, found.comparison, found)
+    rough = find_relief(fit.model, level, fit.comparison)
+    polished = polish(rough, level) if rough.evidence > CLEAR else None
+    comparison = level.compare_anew(polished.model if polished else rough.model)
+    if polished and _advantage(comparison, _flattened(polished.model, fit)) < np.interp(rough.evidence, *_BORNE_OUT):
+        polished = None
+    found = Sought(rough.evidence, (comparison.residuals * comparison.evenness**2).reshape(level.cells), polished)
+    return Fit(polished.model, level, comparison, found) if polished and not moving else replace(fit, relief=found)
+
+
+def _flattened(model: BlurModel, fit: Fit) -> Comparison:
+    """With the relief's gains, but the fit's own offsets."""
+    assert model.relief is not None
+    gains = model.relief * np.array([0, 0, 1], np.float32)[:, None, None]
+    return copy(fit.level).compare_anew(replace(fit.model, relief=gains))
+
+
+def _advantage(first: Comparison, second: Comparison) -> float:
+    """How much smaller the first's squared residuals are, as a mean log ratio."""
+    both, floor = (first.evenness > 0) & (second.evenness > 0), 3 * first.noise
+    return float(np.log((second.squares + floor) / (first.squares + floor)) @ both / max(both.sum(), 1))
 
 
 def refine(fit: Fit, sight: Sight) -> Fit:
@@ -192,11 +214,12 @@ def _first_model(guess: Shake, sight: Sight) -> BlurModel:
 
 def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:
     for stage in schedule:
-        level = Level(sight.sharp, sight.blur, sight.intrinsics, stage.sigma, stage.stride, model, sight.moving)
+        level = Level(sight, stage.sigma, stage.stride, model)
         softness = iter(stage.softness)
         for step in stage.steps:
             if step is Update.FILL:
-                model.shake = fill_gaps(model.shake, level.focal, _WIDEST_GAP * stage.sigma)
+                gap = float(np.interp(model.shake.length(level.focal), _LENGTHS, _GAPS))
+                model.shake = fill_gaps(model.shake, level.focal, gap * stage.sigma)
                 level.may_roll = not sight.moving  # The ground under a travelling rig also blurs more in lower rows.
                 continue
             if step is Update.TONE:

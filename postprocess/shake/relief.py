@@ -56,47 +56,42 @@ _NOISE, _NEARBY, _OWN = 1.7, 0.01, 0.12
 would take the very places that are sought here for outliers."""
 _JITTER = 0.2
 """No point tells a shift more exactly than this, however strong its edge."""
-_STANDS_OUT, CERTAIN = (0.2, 0.8), 0.005
+_STANDS_OUT, CLEAR = (0.2, 0.8), 0.005
 """Offsets count as evidence between the first two sizes, and must average the last over what the images show."""
-_LONG_PATH = 27
-"""A path this long needs twice that evidence. A real camera's tone curve weighs a streak's parts a little wrongly,
-which asks for offsets even in a flat print."""
 
 
 @dataclass(frozen=True)
 class Relief:
     model: BlurModel
     """With the relief, and the backdrop as its field."""
-    comparison: Comparison
-    offsets: np.ndarray
-    """(2, cell rows, cell columns): how far each stands out, along the parallax and across it. Less, if in doubt."""
+    axes: np.ndarray
+    """Its columns are the directions along the parallax, the way that most things stand out, and across it."""
+    layers: np.ndarray
+    """(4, cell rows, cell columns): how far each stands out in those directions, its log gain and its blur."""
     evidence: float
-    """That anything stands out. From CERTAIN on, it is believed."""
-    misfit: np.ndarray
-    """For the level's points: what even the relief and its gains leave, about as a log ratio."""
+    """That anything stands out. From CLEAR on, the relief is worth trying."""
 
 
 def find_relief(model: BlurModel, level: Level, comparison: Comparison) -> Relief:
-    """`comparison` is the model's own. The level is left with the new model's field."""
+    """`comparison` is the model's own. The level is left with a field that is neither model's."""
     cells = round(level.shape[0] / _CELL[0]), round(level.shape[1] / _CELL[1])
     backdrop, values = Backdrop(model.field[:2], level.node_rays), cell_solver.blank(cells)
     layers = np.moveaxis(values[INSIDE], 2, 0)  # A view, so it follows the values.
     layers[:2] = grid.spread(np.tensordot(backdrop.axes.T, model.field[:2], 1) - backdrop.turned, cells)
     by_blur = level.by_blur(model)
     for turn, rounds in enumerate(_SOFTNESS.tolist()):
-        equations = _equations(level, comparison, by_blur, backdrop, values)
+        equations = _equations(level, level.compare_anew(model) if turn else comparison, by_blur, backdrop, values)
         for *softness, bend_softness in rounds:
             costs = cell_solver.Costs(*_costs(values, turn == 0, *softness), backdrop.costs(bend_softness))
             cell_solver.improve(values, backdrop, equations, costs, _ITERATIONS)
         np.clip(values, -_LARGEST, _LARGEST, values)
         field, relief = (np.tensordot(backdrop.axes, offsets, 1) for offsets in (backdrop.turned, layers[:2]))
         model = replace(model, field=np.vstack([field, model.field[2:]]), relief=np.vstack([relief, layers[2:3]]))
-        comparison = level.compare_anew(model)
-    offsets = layers[:2] - np.median(layers[:2], (1, 2), keepdims=True)
-    caution = 1 + (model.shake.length(level.focal) / _LONG_PATH) ** 2
-    evidence = _evidence(offsets, equations.squares[INSIDE][..., 0]) / caution
-    misfit = (comparison.residuals * comparison.evenness**2).reshape(level.cells)
-    return Relief(model, comparison, offsets if evidence > CERTAIN else offsets / caution, evidence, misfit)
+    layers[:2] -= np.median(layers[:2], (1, 2), keepdims=True)
+    sign = np.copysign(1, (layers[0] * np.abs(layers[0])).sum())
+    layers[0] *= sign
+    evidence = _evidence(layers[:2], equations.squares[INSIDE][..., 0])
+    return Relief(model, backdrop.axes * np.array([sign, 1], np.float32), layers, evidence)
 
 
 def _equations(

@@ -55,9 +55,19 @@ def test_a_reflection_is_accepted_and_matched_without_a_halo(scene, gains):
 
 
 def test_a_reflection_too_strong_to_match_is_marked_and_not_taken_for_movement(scene):
-    _, marked, failed, _ = aligned(with_pane(0.3 * scene, 3.8), shaken(0.3 * scene, PATH))
+    truth, marked, failed, _ = aligned(with_pane(0.3 * scene, 3.8), shaken(0.3 * scene, PATH))
+    too_bright = cv2.blur((truth / (0.3 * scene)).mean(2), (5, 5)) > 1.3
     assert failed == []
-    assert marked[PANE].mean() > 0.9
+    assert too_bright[PANE].mean() > 0.5
+    assert marked[too_bright].mean() > 0.9
+
+
+@pytest.mark.parametrize(("darkness", "share"), [(0.002, 0), (0.1, 1)])
+def test_a_difference_is_marked_only_if_it_would_show(scene, darkness, share):
+    dark = scene * darkness
+    dark[:40, :40] = 0.6
+    _, marked, _, _ = aligned(dark, shaken(with_pane(dark, 1.4), PATH), moving=True)
+    assert marked[PANE].mean() == pytest.approx(share, abs=0.1)
 
 
 def test_a_glow_in_the_blurred_frame_is_marked_and_not_painted(scene):

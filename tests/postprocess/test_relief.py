@@ -99,3 +99,4 @@ def test_a_real_flat_print_asks_for_a_relief_and_gets_none(name, real_data):
     found = align(sharp, blur).work
     assert "with_relief" in found.seconds
     assert found.warp.relief is None
+    assert (found.mask == 0).mean() < 0.02
