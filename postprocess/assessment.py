@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -66,6 +67,13 @@ class Measures:
     """Where the frame's centre was, against its mean position, at equal shares of the exposure."""
 
 
+class _Spectra(NamedTuple):
+    sharp: np.ndarray
+    blur: np.ndarray
+    for_smear: np.ndarray
+    """Of the whole sharp frame, as lamps show a smear best. Where things may move, those have smears of their own."""
+
+
 def assess(job: Job, sharp: Drawn, blur: Drawn, fit: Fit, light: LightMatch) -> Measures:
     scale = job.canvas.shape[0] / fit.level.shape[0]
     path = _path(job, fit)
@@ -73,15 +81,14 @@ def assess(job: Job, sharp: Drawn, blur: Drawn, fit: Fit, light: LightMatch) -> 
     extent, step = shake.extent(whole_path), float(np.linalg.norm(np.diff(whole_path, axis=0), axis=1).mean())
     leftovers = examine(fit)
     plain = light.left.usable & ~(light.differences.differs if job.moving else light.differences.moved)
-    # A fit that is lost says nothing of what moved.
-    spectra = _spectra(job, sharp, blur, plain | (light.mismatch > job.limit("mismatch")))
+    spectra = _spectra(job, sharp, blur, plain)
     smear, defocus = _smear_and_defocus(job, spectra, path, fit.level.sharp.clipped) if spectra else (0.0, 0.0)
     terms = _error_terms(leftovers, extent / scale, job.is_linear(job.guide))
     return Measures(
         mismatch=light.mismatch,
         textured=leftovers.textured,
-        has_detail=bool(spectra and sharpness.has_detail(spectra[0])),
-        swapped=sharpness.detail_ratio(*spectra) if spectra else 1.0,
+        has_detail=bool(spectra and sharpness.has_detail(spectra.sharp)),
+        swapped=sharpness.detail_ratio(spectra.sharp, spectra.blur) if spectra else 1.0,
         moved=float(light.differences.moved.mean()),
         moved_at=_densest(light.differences.moved),
         exposure_stops=_exposure_stops(job, light.smooth[job.guide].overall),
@@ -111,7 +118,9 @@ def at_full_size(measures: Measures, surveyed: Job, job: Job, finest: Fit, warp:
     middle = replace(job, canvas=Canvas(to_middle @ job.canvas.intrinsics, surveyed.canvas.shape))
     sharp = draw_sharp(middle, Warp(to_middle @ warp.homography @ translation(left, top)))
     spectra = _spectra(middle, sharp, rectify(middle), np.ones((1, 1), bool))
-    return replace(measures, swapped=max(measures.swapped, sharpness.detail_ratio(*spectra) if spectra else 0))
+    return replace(
+        measures, swapped=max(measures.swapped, sharpness.detail_ratio(spectra.sharp, spectra.blur) if spectra else 0)
+    )
 
 
 def _path(job: Job, fit: Fit) -> np.ndarray:
@@ -143,7 +152,7 @@ def _densest(cells: np.ndarray) -> tuple[float, float]:
     return float(column / cells.shape[1]), float(row / cells.shape[0])
 
 
-def _spectra(job: Job, sharp: Drawn, blur: Drawn, plain: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+def _spectra(job: Job, sharp: Drawn, blur: Drawn, plain: np.ndarray) -> _Spectra | None:
     """Of the `plain` cells, if they are enough: a lamp's clipped streak has hard edges whatever the focus, and a thing
     that moved has a blur of its own."""
     name, box = job.guide, common_box(sharp, blur)
@@ -155,19 +164,17 @@ def _spectra(job: Job, sharp: Drawn, blur: Drawn, plain: np.ndarray) -> tuple[np
         first, second = (sharpness.tile_spectra(light, kept) for light in lights)
         if len(first) >= sharpness.FEWEST_TILES:
             break
-    return first, second
+    return _Spectra(first, second, first if job.moving or plain.all() else sharpness.tile_spectra(lights[0]))
 
 
-def _smear_and_defocus(
-    job: Job, spectra: tuple[np.ndarray, np.ndarray], path: np.ndarray, clipped: np.ndarray
-) -> tuple[float, float]:
-    smear = sharpness.smear_length(spectra[0])
+def _smear_and_defocus(job: Job, spectra: _Spectra, path: np.ndarray, clipped: np.ndarray) -> tuple[float, float]:
+    smear = sharpness.smear_length(spectra.for_smear)
     # A scene's own grain can give the spectrum stripes, but it leaves the lamps round.
     if smear is None or smear > longest_smear(clipped) * job.canvas.shape[0] / len(clipped):
         smear = _smear_from_speed(job, path)
     if job.is_reference:  # Both frames have the same smear, and no other blur.
-        return smear, sharpness.focus_difference(*spectra, path[:1], 0)
-    return smear, sharpness.focus_difference(*spectra, shake.with_ends(path), smear)
+        return smear, sharpness.focus_difference(spectra.sharp, spectra.blur, path[:1], 0)
+    return smear, sharpness.focus_difference(spectra.sharp, spectra.blur, shake.with_ends(path), smear)
 
 
 def _smear_from_speed(job: Job, path: np.ndarray) -> float:
