@@ -12,7 +12,7 @@ from capture.settings import Download
 from rig.config import ROLES, Role
 from rig.exif import JPEG_SUFFIXES, RAW_SUFFIXES, ExifError, read_exif
 from rig.exposure import Exposure
-from rig.files import sync_folder
+from rig.files import is_there, sync_folder
 
 FILES_PER_FRAME = 2
 Exposures = Mapping[Role, Exposure]
@@ -35,7 +35,7 @@ class DownloadedFrame:
             replace(file, path=stem.with_name(stem.name + file.path.suffix.upper())) for file in (self.jpeg, self.raw)
         )
         for old, new in ((self.jpeg, jpeg), (self.raw, raw)):
-            if new.path.exists():
+            if is_there(new.path):
                 raise FileExistsError(f"{new.path} already exists")
             old.path.rename(new.path)
         sync_folder(stem.parent)

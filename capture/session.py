@@ -15,7 +15,7 @@ from capture.frames import DownloadedFrame, DownloadedPair
 from capture.hardware import INCOMING, SET_ASIDE, set_aside
 from rig.config import ROLES, RigConfig, Role
 from rig.config_file import CONFIG_NAME, load_config, render_config
-from rig.files import sync_folder, write_atomically
+from rig.files import is_there, sync_folder, write_atomically
 from rig.shot import (
     BOOKMARK,
     ROLE_FOLDERS,
@@ -55,7 +55,7 @@ class Session:
 
     def bookmark(self) -> Bookmark:
         """A session without one goes on in its last scene."""
-        if (self.folder / BOOKMARK).exists():
+        if is_there(self.folder / BOOKMARK):
             return _read(Bookmark, self.folder / BOOKMARK, "delete it to go on in the session's last scene")
         return Bookmark(scene=max(self.scenes(), default=1))
 
@@ -65,7 +65,7 @@ class Session:
     def add(self, scene: int, number: int, kind: Kind, pair: DownloadedPair) -> Manifest:
         """Move a pair into its scene. The manifest comes last: without it the files are no pair."""
         folder = self.scene_folder(scene)
-        if manifest_path(folder, number).exists():  # An earlier attempt failed only after its last step.
+        if is_there(manifest_path(folder, number)):  # An earlier attempt failed only after its last step.
             return _read(Manifest, manifest_path(folder, number))
         self._set_aside_unfinished(scene, number)
         pair = pair.moved(
@@ -123,7 +123,7 @@ def open_session(folder: Path, config: RigConfig, simulated: bool) -> Iterator[S
         raise SessionError(f"another capture is shooting into {folder}; stop it, or name another session") from None
     with lock:
         session = Session(folder, config)
-        if (folder / SESSION_MARKER).exists():
+        if is_there(folder / SESSION_MARKER):
             _refuse_another_rig(folder, config, simulated)
             yield session
         else:
@@ -135,7 +135,7 @@ def open_session(folder: Path, config: RigConfig, simulated: bool) -> Iterator[S
 def _begun(session: Session, simulated: bool) -> Iterator[None]:
     """A session that never gets a shot is undone, so that its copy of a faulty configuration does not stick."""
     marker, stored, given = (session.folder / name for name in (SESSION_MARKER, CONFIG_NAME, _GIVEN_CONFIG))
-    if stored.exists() and not given.exists():
+    if is_there(stored) and not is_there(given):
         stored.rename(given)
     try:
         write_atomically(stored, render_config(session.config).encode())

@@ -13,7 +13,7 @@ from pydantic import model_validator
 from ingest.dataset import MASK_NAME, Dataset, DatasetError, DatasetInfo, PairImages
 from ingest.pair import Subset
 from ingest.record import Overrule, Record
-from rig.files import write_atomically
+from rig.files import is_there, write_atomically
 from rig.model import Model
 from rig.shot import scene_name
 from rig.stored import load, save
@@ -54,7 +54,7 @@ def stored_fields(record: Record) -> dict[str, Any]:
 def is_pair_folder(folder: Path) -> bool:
     """Whether `align` wrote the record there, even if it has since been cut short."""
     record = folder / RECORD_NAME
-    return (folder / DECISION_NAME).exists() or (record.is_file() and bool(_RECORD_START.match(record.read_bytes())))
+    return is_there(folder / DECISION_NAME) or (record.is_file() and bool(_RECORD_START.match(record.read_bytes())))
 
 
 def read_record(folder: Path) -> Record | None:
@@ -67,7 +67,7 @@ def read_record(folder: Path) -> Record | None:
 
 def write_record(folder: Path, record: Record) -> Record:
     """Stores the record, with the operator's decision if that was about the same two files."""
-    if (folder / DECISION_NAME).exists():
+    if is_there(folder / DECISION_NAME):
         decision = load(_Decision, folder / DECISION_NAME)
         record = record.with_overrule(decision.overrule if decision.sources == hashes(record) else None)
     write_atomically(folder / RECORD_NAME, record.model_dump_json(exclude=set(_UNPLACED)).encode())
@@ -120,7 +120,7 @@ class AlignedSet(Dataset):
 
     def mask(self, record: Record) -> Path | None:
         path = self.root / self.name(record) / MASK_NAME
-        return path if path.exists() else None
+        return path if is_there(path) else None
 
     def decide(self, record: Record, overrule: Overrule | None) -> Record:
         """Stores the operator's decision, or with None forgets it."""

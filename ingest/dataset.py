@@ -15,7 +15,7 @@ from ingest.pair import SUBSETS, Subset
 from ingest.record import Record
 from rig.config import RigConfig
 from rig.errors import RealBlurError
-from rig.files import sync_folder
+from rig.files import is_there, sync_folder
 from rig.model import Model
 from rig.pipeline_settings import Mode
 from rig.shot import SESSION_MARKER, SessionMarker
@@ -89,7 +89,7 @@ class Dataset:
         self.finish_switch()
 
     def exists(self) -> bool:
-        return self.info_path.is_file()
+        return is_there(self.info_path)
 
     def info(self) -> DatasetInfo:
         if not self.exists():
@@ -152,7 +152,7 @@ class Dataset:
     def mask(self, record: Record) -> Path | None:
         """255 where shake alone explains the pair. Pairs stored before there were masks have none."""
         path = Path(self.picture_path(record.scene, record.number, MASK_NAME, record.accepted))
-        return path if path.exists() else None
+        return path if is_there(path) else None
 
     def is_held(self) -> bool:
         """Whether a daemon holds the dataset now."""
@@ -213,11 +213,11 @@ class Dataset:
         if not os.path.isdir(self._switch_folder):  # noqa: PTH112 - Path's own raises where it may not look.
             return
         with self.lock("switch"):
-            if not self._switch_folder.exists():
+            if not is_there(self._switch_folder):
                 return
             for part in (*PAIR_FOLDERS, *INFO_FILES):
                 old, new = self.root / part, self._switch_folder / part
-                if new.exists():
+                if is_there(new):
                     if old.is_dir():
                         old.replace(new.with_name(f"{new.name}.old"))
                     new.replace(old)

@@ -6,6 +6,7 @@ from ingest.aligned import AlignedSet
 from ingest.dataset import Dataset, DatasetError
 from ingest.record import Overrule, Record, Verdict
 from ingest.store.publish import Publisher, fits, remedy, sound_record
+from rig.files import is_there
 
 MAX_NOTE_LENGTH = 2000
 
@@ -44,5 +45,5 @@ def _record(dataset: Dataset, scene: str, number: int) -> Record:
 
 
 def _until(record: Record, publisher: Publisher) -> str:
-    is_suspended = publisher.suspended_folder((record.scene, record.number)).exists()
+    is_suspended = is_there(publisher.suspended_folder((record.scene, record.number)))
     return f", since its reference {record.scene}/{record.reference} was rejected" if is_suspended else ""

@@ -4,6 +4,15 @@ import os
 from pathlib import Path
 
 
+def is_there(path: Path) -> bool:
+    """For choices that could lose data. `Path.exists` takes a failing disk or a refused folder for a missing file."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Write `data` under a hidden name, sync it, and rename it to `path`."""
     partial = path.with_name(f".{path.name}.partial")

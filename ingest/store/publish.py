@@ -17,7 +17,7 @@ from ingest.dataset import OVERLAY_NAME, Dataset, DatasetError
 from ingest.record import Overrule, Record
 from ingest.store import decisions, pictures
 from ingest.store.ledger import Key
-from rig.files import sync_folder, write_synced
+from rig.files import is_there, sync_folder, write_synced
 from rig.stored import DamagedFileError, load, save
 
 LOCK_WAIT_S = 60
@@ -96,7 +96,7 @@ class Publisher:
     def withdraw(self, key: Key, suspend: bool) -> None:
         change = self._begin(key)
         for record in (self.dataset.record_path(*key), self.withdrawn_path(key)):
-            if record.exists():
+            if is_there(record):
                 record.replace(change / (_SUSPEND if suspend else _WITHDRAW))
                 break
         else:
@@ -123,7 +123,7 @@ class Publisher:
 
     def _complete(self, key: Key) -> list[Key]:
         change, record_path, followers = self._change(key), self.dataset.record_path(*key), []
-        if not change.exists():
+        if not is_there(change):
             return []
         if record := sound_record(change / _PUBLISH):
             decisions.keep(self.dataset, record)
@@ -136,7 +136,7 @@ class Publisher:
             (change / _PUBLISH).touch()  # A picture that is newer than its record counts as changed.
             self._move(change / _PUBLISH, record_path)
         for name in (_SUSPEND, _WITHDRAW):
-            if (change / name).exists():
+            if is_there(change / name):
                 self._place_pictures(key, self._suspended_paths(key) if name == _SUSPEND else {})
                 if name == _SUSPEND:
                     self.suspended_folder(key).mkdir(parents=True, exist_ok=True)
@@ -176,7 +176,7 @@ class Publisher:
         return {name: f"{folder}/{name}" for name in pictures.PICTURE_NAMES}
 
     def _forget_withdrawn(self, key: Key) -> None:
-        if (folder := self.withdrawn_folder / key[0]).exists():
+        if is_there(folder := self.withdrawn_folder / key[0]):
             self.withdrawn_path(key).unlink(missing_ok=True)
             shutil.rmtree(self.suspended_folder(key), ignore_errors=True)
             self._prune(folder / "gone")

@@ -14,6 +14,7 @@ from ingest.record import Record
 from ingest.store import decisions, pictures
 from ingest.store.ledger import Key, Ledger, LedgerEntry, Withdrawal
 from ingest.store.publish import Publisher, remedy, sound_record
+from rig.files import is_there
 from rig.stored import DamagedFileError, load
 from rig.text import Say
 
@@ -127,7 +128,7 @@ class Writer:
             self.ledger.note(record).redo = bool(fault) or key in self.outdated
         elif not fault and (aside := sound_record(self.publisher.withdrawn_path(key))):
             self.ledger.note(aside)
-            self.ledger.note_withdrawal(key, suspended=self.publisher.suspended_folder(key).exists())
+            self.ledger.note_withdrawal(key, suspended=is_there(self.publisher.suspended_folder(key)))
         elif fault or any(self.dataset.accepted_images(*key, subset).gt.exists() for subset in SUBSETS):
             fault = fault or f"{path} is missing"
             self.ledger.unrecorded[key[0]].add(key[1])

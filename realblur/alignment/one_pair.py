@@ -12,7 +12,7 @@ from ingest.record import Record, SourceFile, Versions, outcome_fields
 from ingest.store.pictures import encode_overlay, is_sound
 from rig.config import ROLES, RigConfig, Role
 from rig.errors import RealBlurError
-from rig.files import write_atomically
+from rig.files import is_there, write_atomically
 from rig.stored import DamagedFileError
 from rig.text import printable
 
@@ -66,7 +66,7 @@ def align_files(sharp: Path, blur: Path, out: Path, config: RigConfig) -> Record
 
 
 def _refuse_to_overwrite(sharp: Path, blur: Path, out: Path) -> None:
-    existing = [out / name for name in (*_PICTURES, aligned.RECORD_NAME) if (out / name).exists()]
+    existing = [out / name for name in (*_PICTURES, aligned.RECORD_NAME) if is_there(out / name)]
     is_input = any(path.samefile(source) for path in existing for source in (sharp, blur))
     if is_input or (existing and not aligned.is_pair_folder(out)):
         raise RealBlurError(f"{existing[0]} would be overwritten; choose another folder for --out")

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, Field
 
 from realblur.datasets.pairs import PairsError
 from realblur.support.threads import in_threads
-from rig.files import write_atomically
+from rig.files import is_there, write_atomically
 from rig.model import Model
 from rig.stored import load
 
@@ -66,7 +66,7 @@ class Output:
         self._folders.append(name)
 
     def owned(self) -> Written:
-        if not self.written_path.exists():
+        if not is_there(self.written_path):
             if self.root.exists() and any(path.name != STATE_FOLDER for path in self.root.iterdir()):
                 raise PairsError(
                     f"{self.root} is not empty, and `realblur {self.command}` did not make it; name another"
@@ -81,7 +81,7 @@ class Output:
         before = self.owned()
         old = before.files
         new = {name: hashes or [_hash(self.staging / name)] for name, hashes in self._new.items()}
-        self._refuse_to_lose([name for name in old | new if (self.root / name).exists()], old)
+        self._refuse_to_lose([name for name in old | new if is_there(self.root / name)], old)
         self._remember(old | {name: old.get(name, []) + hashes for name, hashes in new.items()})
         # All the old files go first: stopped half way, the folder lacks pictures but has no mixed pair.
         for name in old:
@@ -137,7 +137,7 @@ def replacing(root: Path, command: str, source: Path) -> Iterator[Output]:
             finally:
                 shutil.rmtree(output.staging, ignore_errors=True)
     finally:
-        if not output.written_path.exists():
+        if not is_there(output.written_path):
             shutil.rmtree(root / STATE_FOLDER, ignore_errors=True)
             if is_new:
                 with suppress(OSError):

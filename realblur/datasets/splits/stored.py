@@ -12,6 +12,7 @@ from platformdirs import user_state_path
 from pydantic import Field
 
 from realblur.datasets.layouts import Split
+from rig.files import is_there
 from rig.model import Model
 from rig.stored import DamagedFileError, load, save
 
@@ -56,7 +57,7 @@ def _paths(root: Path) -> tuple[Path, Path]:
 
 def _read(path: Path) -> dict[str, dict[str, Split]]:
     try:
-        return load(StoredSides, path).by_test_share if path.is_file() else {}
+        return load(StoredSides, path).by_test_share if is_there(path) else {}
     except DamagedFileError as error:
         raise DamagedFileError(
             f"{error}. It says which scenes were trained on. Restore it; or delete it and export again into the folder "
