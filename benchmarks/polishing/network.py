@@ -36,15 +36,15 @@ class Block(nn.Module):
 
 
 class Polisher(nn.Module):
-    def __init__(self, widths: tuple[int, ...] = _WIDTHS) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.down = nn.ModuleList(
             nn.Sequential(_convolution(takes, gives, 2, stride=2), Block(gives), *[Block(gives, True)] * (n > 0))
-            for n, (takes, gives) in enumerate(pairwise((clues.COUNT, *widths)))
+            for n, (takes, gives) in enumerate(pairwise((clues.COUNT, *_WIDTHS)))
         )
-        self.narrow = nn.ModuleList(_convolution(coarse, fine, 1) for fine, coarse in pairwise(widths))
-        self.up = nn.ModuleList(Block(width) for width in widths[:-1])
-        self.last = _convolution(widths[0], 4 * _MAPS, 3, 0, padding=1)
+        self.narrow = nn.ModuleList(_convolution(coarse, fine, 1) for fine, coarse in pairwise(_WIDTHS))
+        self.up = nn.ModuleList(Block(width) for width in _WIDTHS[:-1])
+        self.last = _convolution(_WIDTHS[0], 4 * _MAPS, 3, 0, padding=1)
         # So that the relief's own edges can be taken out exactly.
         self.direct = _convolution(2, _MAPS, 3, 0, padding=1)
 

@@ -8,17 +8,14 @@ import numpy as np
 from capture.simulator import textures
 from postprocess.imaging.pixels import grey
 from realblur.learning.clutter import add_clutter
+from realblur.learning.variations import log_uniform
 
 SIDE = 512
 _PAINTINGS = 300
 
 
-def mottle(rng: np.random.Generator, cells: int, side: int = SIDE) -> np.ndarray:
-    return cv2.resize(rng.standard_normal((cells, cells), np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
-
-
-def log_uniform(rng: np.random.Generator, least: float, most: float) -> float:
-    return float(least * (most / least) ** rng.random())
+def mottle(rng: np.random.Generator, cells: int) -> np.ndarray:
+    return textures.mottle(SIDE, SIDE, cells, rng)
 
 
 def night_picture(rng: np.random.Generator) -> np.ndarray:

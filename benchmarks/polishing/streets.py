@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from benchmarks.polishing.pictures import SIDE, log_uniform, mottle, night_picture
+from benchmarks.polishing.pictures import SIDE, mottle, night_picture
 from capture.simulator import textures
 from capture.simulator.lighting import Lighting, add_lamps_and_signs, polarised_patches
 from capture.simulator.motion import hand_path
@@ -20,6 +20,7 @@ from postprocess.imaging.pixels import grey, resize
 from postprocess.imaging.warp import translation
 from postprocess.shake import MOTIONS, Shake
 from postprocess.shake.comparison import Sight
+from realblur.learning.variations import log_uniform
 from rig.simulator_settings import SimulatorSettings
 
 SHAPE, _FOCAL = (384, 352), 390.0

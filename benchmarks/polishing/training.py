@@ -10,8 +10,9 @@ from benchmarks.polishing.network import Polisher
 from postprocess.shake import clues
 from postprocess.shake.polish import OUT
 from realblur.learning.hardware import Hardware
+from realblur.learning.muon import Muon
 
-_RATE, _WARMING, _DECAY, _MOMENTUM = 1.2e-3, 0.02, 0.05, 0.95
+_RATE, _WARMING, _DECAY = 1.2e-3, 0.02, 0.05
 _CROPS = (192, 64), (80, 160), (128, 96)
 _CROSSED = 3
 """A sway of this many pixels is too wide for any warp to follow."""
@@ -31,24 +32,16 @@ def varied_batch(examples: Tensor, size: int) -> Tensor:
     return maps
 
 
-def _orthogonal(update: Tensor) -> Tensor:
-    """With all its singular values near 1, by the iteration of the Muon optimiser (Jordan et al. 2024).
-
-    PyTorch's own takes no convolutions, and works in bfloat16, which most processors only emulate.
-    """
-    x = update.flatten(1) / (update.norm() + 1e-12)
-    for _ in range(5):
-        gram = x @ x.T
-        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
-    return x.view(update.shape)
-
-
 class Trainer:
     def __init__(self, network: Polisher, hardware: Hardware) -> None:
         self.network, self._hardware = network.to(hardware.device, memory_format=torch.channels_last), hardware
         inner = [p for name, p in network.named_parameters() if p.ndim > 1 and not name.startswith(("last", "direct"))]
-        self._momenta = {weights: torch.zeros_like(weights) for weights in inner}
-        self._adam = torch.optim.Adam([p for p in network.parameters() if p not in self._momenta], betas=(0.9, 0.99))
+        rest = [p for p in network.parameters() if not any(p is each for each in inner)]
+        muon = Muon(inner, _RATE, _DECAY, torch.float32, momentum=0.95, iterations=5)
+        for group in muon.param_groups:  # To the size of Adam's steps and decay, so that one rate does for both.
+            group["scale"] = 0.2 * group["params"][0][0].numel() ** 0.5
+            group["weight_decay"] /= group["scale"]
+        self._optimisers = muon, torch.optim.Adam([{"params": rest, "scale": 1}], betas=(0.9, 0.99))
 
     def step(self, maps: Tensor, progress: float) -> None:
         error, doubt, expected, bad, weight = self._judged(maps)
@@ -58,12 +51,10 @@ class Trainer:
         foreseeing = error.detach() * torch.exp(-expected) + expected
         ((error + 0.01 * foreseeing) * weight * (maps[:, -2] < _CROSSED) + 0.25 * marking).mean().backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 0.5)
-        self._adam.param_groups[0]["lr"] = rate = _RATE * min(progress / _WARMING, 1 - progress)
-        self._adam.step()
-        for weights, momentum in self._momenta.items():
-            update = _orthogonal(weights.grad.lerp(momentum.lerp_(weights.grad, 1 - _MOMENTUM), _MOMENTUM))
-            # Scaled to the size of Adam's steps, so that one rate does for both.
-            weights.data.mul_(1 - rate * _DECAY).sub_(update, alpha=rate * 0.2 * weights[0].numel() ** 0.5)
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = _RATE * min(progress / _WARMING, 1 - progress) * group["scale"]
+            optimiser.step()
         self.network.zero_grad()
 
     @torch.no_grad()

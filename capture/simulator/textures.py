@@ -31,8 +31,8 @@ def night_street(width: int, height: int, rng: np.random.Generator) -> np.ndarra
         start = rng.uniform(0, 1, 2) * (width, height)
         end = start + rng.normal(0, 2.5 * unit, 2)
         _line(paint, tuple(start), tuple(end), _colour(rng, 10, 170), unit * rng.uniform(0.08, 0.45))
-    grain = sum(_mottle(width, height, cells, rng) * 0.07 for cells in (25, 70, 180, 420))
-    light = _linear(paint) * np.exp(grain + 0.45 * _mottle(width, height, 5, rng))[..., None]
+    grain = sum(mottle(width, height, cells, rng) * 0.07 for cells in (25, 70, 180, 420))
+    light = _linear(paint) * np.exp(grain + 0.45 * mottle(width, height, 5, rng))[..., None]
     return _with_lamps(light * np.float32(_MEAN_LIGHT / light.mean()), rng)
 
 
@@ -129,7 +129,7 @@ def _colour(rng: np.random.Generator, darkest: float, brightest: float) -> tuple
     return tuple(rng.uniform(darkest, brightest) * rng.uniform((0.9, 0.8, 0.6), 1))
 
 
-def _mottle(width: int, height: int, cells: int, rng: np.random.Generator) -> np.ndarray:
+def mottle(width: int, height: int, cells: int, rng: np.random.Generator) -> np.ndarray:
     return cv2.resize(rng.standard_normal((cells, cells), np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
 
 

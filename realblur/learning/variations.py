@@ -42,7 +42,7 @@ def varied(planes: np.ndarray, side: int, reshaken_share: float, rng: np.random.
     if chance < _UNSHAKEN_SHARE:
         return _unshaken(_view(planes, side, _ZOOMS, rng), rng)
     if chance > 1 - reshaken_share * (1 - _UNSHAKEN_SHARE):
-        kernel = rasterise(random_path(rng, _log_uniform(rng, *_SHAKES_PX)))
+        kernel = rasterise(random_path(rng, log_uniform(rng, *_SHAKES_PX)))
         view = _view(planes, side + len(kernel) - 1, _ZOOMS_TO_RESHAKE, rng)
         return _reshaken(view, kernel, planes.dtype == np.uint16, rng)
     return _view(planes, side, _ZOOMS, rng)
@@ -76,7 +76,7 @@ def _view(planes: np.ndarray, side: int, zooms: tuple[float, float], rng: np.ran
 def _placement(shape: tuple[int, ...], side: int, zooms: tuple[float, float], rng: np.random.Generator) -> np.ndarray:
     """From a square's pixels to a picture's, and inside that if it fits."""
     angle = rng.uniform(0, 2 * np.pi) * (rng.random() < 0.6)
-    zoom = _log_uniform(rng, *zooms) * _STRETCH ** rng.uniform(-1, 1, 2)
+    zoom = log_uniform(rng, *zooms) * _STRETCH ** rng.uniform(-1, 1, 2)
     axes, size = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) / zoom, np.flip(shape)
     reach = np.minimum(np.abs(axes).sum(1) * side, size) / 2
     return np.column_stack([axes, rng.uniform(reach, size - reach) - axes.sum(1) * side / 2])
@@ -86,7 +86,7 @@ def _reshaken(view: View, kernel: np.ndarray, linear: bool, rng: np.random.Gener
     """The ground truth with more things in it, through a made-up lens, shake and camera."""
     scene = quantise(tone.from_light(view.gt) if linear else view.gt, np.uint8)
     add_clutter(scene, rng)
-    lamps = np.maximum(_LIGHT_OF_CODE - _LAMP_FROM, 0) / (1 - _LAMP_FROM) * _log_uniform(rng, 1, _BRIGHTEST_LAMP)
+    lamps = np.maximum(_LIGHT_OF_CODE - _LAMP_FROM, 0) / (1 - _LAMP_FROM) * log_uniform(rng, 1, _BRIGHTEST_LAMP)
     least, more, most = _SOFTNESS_PX
     light = cv2.LUT(scene, (_LIGHT_OF_CODE * (1 + lamps)).astype(np.float32))
     light = cv2.GaussianBlur(light, (0, 0), min(least + rng.exponential(more), most))
@@ -112,5 +112,5 @@ def _unshaken(view: View, rng: np.random.Generator) -> View:
     return View(soft, soft, view.mask)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return low * (high / low) ** rng.random()
