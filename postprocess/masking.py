@@ -28,10 +28,10 @@ def unexplained_places(fit: Fit, light: LightMatch, job: Job) -> np.ndarray:
     marked = cv2.dilate(moved, np.ones((3, 3))).view(bool) | (light.left.differs & visible)
     # Nothing can be compared where a clipped light reaches, so it goes with what is around it, as a car's lamps do.
     marked |= ~light.left.usable & (Near(light.left.usable, _AROUND)(moved) > _MOSTLY)
-    if not (fit.relief and fit.relief.polished):
+    if not fit.polished:
         return marked
     # A depth edge is thinner than the light's cells.
-    return (enlarged(marked, fit.level.shape, np.s_[:, :]) == 0) | _doubtful(fit, fit.relief.polished)
+    return (enlarged(marked, fit.level.shape, np.s_[:, :]) == 0) | _doubtful(fit, fit.polished)
 
 
 def _doubtful(fit: Fit, found: Polished) -> np.ndarray:

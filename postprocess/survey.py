@@ -97,7 +97,7 @@ def _survey(full: Job, step: Stopwatch) -> Survey:
         return Survey(job, draw_sharp(job, job.start), blur, full.start, checks)
     fit = step(fit_shake, sight)
     if is_strained(fit):
-        fit = step(with_relief, fit, job.moving)
+        fit = step(with_relief, fit)
     finest = step(refined, full, fit)
     warp = mean_position_warp(full, finest)
     sharp = step(draw_sharp, job, warp.resized(full.canvas.shape, job.canvas.shape))

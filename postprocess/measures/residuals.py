@@ -52,8 +52,8 @@ def examine(fit: Fit) -> Leftovers:
     relief = fit.relief.evidence if fit.relief else 0
     shift = shifts[textured].mean() if textured.any() else 0
     foreseen = 0.0
-    if fit.model.relief is not None and fit.relief and fit.relief.polished and textured.any():
-        foreseen = float(resize(fit.aligned(fit.relief.polished.error[None])[0], shifts.shape)[textured].mean())
+    if fit.model.relief is not None and fit.polished and textured.any():
+        foreseen = float(resize(fit.aligned(fit.polished.error[None])[0], shifts.shape)[textured].mean())
     focal, turns = fit.level.intrinsics[0, 0], fit.model.shake.poses[:, :2]
     strays = fit.model.shake.strays(focal)
     pull = 0 if strays.all() else focal * np.linalg.norm(turns.mean(0) - turns[~strays].mean(0))

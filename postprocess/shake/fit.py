@@ -119,6 +119,10 @@ class Fit:
     relief: Sought | None = None
     """Whether the model took it or not."""
 
+    @property
+    def polished(self) -> Polished | None:
+        return self.relief.polished if self.relief else None
+
     @cached_property
     def unexplained(self) -> float:
         """The residuals, as a share of the blurred image's differences between neighbouring points."""
@@ -170,7 +174,7 @@ def fit_shake(sight: Sight) -> Fit:
     return _run((_REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight)
 
 
-def with_relief(fit: Fit, moving: bool) -> Fit:
+def with_relief(fit: Fit) -> Fit:
     """The fit carried on for things that its field passes over. Doubtful or moving ones are only found."""
     level = copy(fit.level)
     rough = find_relief(fit.model, level, fit.comparison)
@@ -179,7 +183,9 @@ def with_relief(fit: Fit, moving: bool) -> Fit:
     if polished and _advantage(comparison, _flattened(polished.model, fit)) < np.interp(rough.evidence, *_BORNE_OUT):
         polished = None
     found = Sought(rough.evidence, (comparison.residuals * comparison.evenness**2).reshape(level.cells), polished)
-    return Fit(polished.model, level, comparison, found) if polished and not moving else replace(fit, relief=found)
+    if polished and not level.sight.moving:
+        return Fit(polished.model, level, comparison, found)
+    return replace(fit, relief=found)
 
 
 def _flattened(model: BlurModel, fit: Fit) -> Comparison:
