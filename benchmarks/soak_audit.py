@@ -28,7 +28,7 @@ def frames_of(record: Record) -> Frames:
 def audit_session(session: Session, dataset: Dataset, ledger: MadeFiles) -> Findings:
     waiting, wrong, without_outcome = 0, wrong_shots(session, ledger), []
     for scene in session.scenes():
-        name = dataset.scene_for(session.folder, scene_name(scene))
+        name = dataset.scenes_of(session.folder).get(scene_name(scene))
         records = {record.number: record for record in dataset.records(name)} if name else {}
         has_reference = any(record.accepted and record.kind == "reference" for record in records.values())
         for shot in session.shots(scene):

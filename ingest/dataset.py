@@ -129,16 +129,16 @@ class Dataset:
                 return load(Record, self.record_path(scene, number))
         return None
 
-    def scene_for(self, session: Path, scene: str) -> str | None:
-        """The dataset's name for a session's scene, once ingest has seen a shot of it."""
+    def scenes_of(self, session: Path) -> dict[str, str]:
+        """The dataset's name for each of a session's scenes that ingest has seen a shot of."""
         if not self.exists() or not (session / SESSION_MARKER).is_file():
-            return None
+            return {}
         session_id = load(SessionMarker, session / SESSION_MARKER).id
-        return next((source.scenes.get(scene) for source in self.info().sources if source.id == session_id), None)
+        return next((source.scenes for source in self.info().sources if source.id == session_id), {})
 
     def record_for(self, session: Path, scene: str, number: int) -> Record | None:
         """The record of a session's shot, once it has been judged."""
-        name = self.scene_for(session, scene)
+        name = self.scenes_of(session).get(scene)
         return self.record(name, number) if name else None
 
     def images(self, record: Record, subset: Subset | None = None) -> PairImages | None:

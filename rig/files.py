@@ -1,5 +1,6 @@
-"""Writing files so that a crash leaves the old one or the new one, never a part."""
+"""Files on disk. They are written so that a crash leaves the old one or the new one, never a part."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -11,6 +12,11 @@ def is_there(path: Path) -> bool:
     except FileNotFoundError, NotADirectoryError:
         return False
     return True
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -1,6 +1,5 @@
 """The work that is done in a worker process. Workers only read; the daemon stores what they return."""
 
-import hashlib
 from collections import OrderedDict
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,6 +19,7 @@ from ingest.store.pictures import checksum, encode_overlay
 from postprocess.checks import Check
 from postprocess.likeness import Likeness
 from rig.config import RigConfig, Role
+from rig.files import sha256_of
 from rig.text import printable
 
 _PREVIEWS_KEPT = 32
@@ -148,13 +148,15 @@ def _program() -> str:
 
 
 def _source_file(role: Role, file: Original, root: str) -> SourceFile:
+    from ingest.files.images import MAX_FILE_BYTES
+
     return SourceFile(
         role=role,
         name=file.name,
         path=file.within(root),
         size=file.size,
         modified_ns=file.modified_ns,
-        sha256=_sha256(file),
+        sha256=sha256_of(Path(file.path)) if file.size <= MAX_FILE_BYTES else "",  # A larger one is refused unread.
         head=head_of(file.path),
     )
 
@@ -172,15 +174,6 @@ def _encode(outcome: Outcome) -> dict[str, bytes]:
     if outcome.images and outcome.reasons:
         images[OVERLAY_NAME] = encode_overlay(*outcome.images[min(outcome.images)], outcome.mask)
     return images
-
-
-def _sha256(file: Original) -> str:
-    from ingest.files.images import MAX_FILE_BYTES
-
-    if file.size > MAX_FILE_BYTES:  # The pipeline refuses it unread, and so must we.
-        return ""
-    with Path(file.path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _is_unchanged(file: Original) -> bool:

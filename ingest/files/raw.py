@@ -100,11 +100,8 @@ def read_raw(path: Path, by_libraw: bool = False) -> Raw:
 def develop_whole(path: Path) -> np.ndarray:
     """The whole picture at full size: linear RGB, uint16."""
     raw = read_raw(path)
-    (left, top), (width, height) = raw.origin, raw.size
     picture = raw.develop((slice(0, raw.shape[0]), slice(0, raw.shape[1])), half_size=False)
-    to_pixels = (picture.from_crop @ translation(left, top))[:2]
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
-    framed = cv2.warpAffine(picture.pixels, to_pixels, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    framed = picture.cut_out(raw.origin, raw.size)
     return cv2.addWeighted(framed, 65535 / picture.white, framed, 0, 0, dtype=cv2.CV_16U)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numba import njit
 
@@ -33,6 +34,11 @@ class Picture:
         """An image that is its own crop. Floats are in 0..1."""
         white = np.iinfo(image.dtype).max if image.dtype.kind == "u" else 1
         return cls(np.ascontiguousarray(np.atleast_3d(image)), white, np.eye(3), linear)
+
+    def cut_out(self, corner: tuple[int, int], size: tuple[int, int]) -> np.ndarray:
+        """The sensor's own pixels, un-mirrored, from the crop's `corner` on. Both are across and down."""
+        to_pixels, flags = self.from_crop @ translation(*corner), cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
+        return cv2.warpAffine(self.pixels, to_pixels[:2], size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
     def step(self, camera: Camera, canvas: Canvas) -> float:
         """How many of these pixels one of the canvas spans."""

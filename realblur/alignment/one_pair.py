@@ -1,6 +1,5 @@
 """Aligning two picture files into a folder."""
 
-import hashlib
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +11,7 @@ from ingest.record import Record, SourceFile, Versions, outcome_fields
 from ingest.store.pictures import encode_overlay, is_sound
 from rig.config import ROLES, RigConfig, Role
 from rig.errors import RealBlurError
-from rig.files import is_there, write_atomically
+from rig.files import is_there, sha256_of, write_atomically
 from rig.stored import DamagedFileError
 from rig.text import printable
 
@@ -24,7 +23,11 @@ def finished_record(sharp: Path, blur: Path, out: Path, config: RigConfig) -> Re
     """The record in `out`, if aligning these files again would give what is there."""
     with suppress(DamagedFileError, OSError):
         record = aligned.read_record(out)
-        if record and record.versions == _versions(config) and aligned.hashes(record) == [*map(_sha256, (sharp, blur))]:
+        if (
+            record
+            and record.versions == _versions(config)
+            and aligned.hashes(record) == [*map(sha256_of, (sharp, blur))]
+        ):
             return record if all(is_sound(out / name) for name in _PICTURES) else None
     return None
 
@@ -84,11 +87,6 @@ def _source(role: Role, path: Path) -> SourceFile:
         path=printable(path.name),
         size=status.st_size,
         modified_ns=status.st_mtime_ns,
-        sha256=_sha256(path),
+        sha256=sha256_of(path),
         head="",
     )
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -19,13 +19,14 @@ from ingest.overrule import MAX_NOTE_LENGTH
 from ingest.record import Verdict
 from realblur.console.guard import Guard
 from realblur.console.library import Library
-from realblur.console.listing import NotFoundError, Row, printable
+from realblur.console.listing import NotFoundError, Row
 from realblur.console.live import Live
 from realblur.console.mounts import Mounts
 from realblur.console.views import View, encode_jpeg
 from rig.config import RigConfig
 from rig.errors import RealBlurError
 from rig.shot import Iso
+from rig.text import printable
 
 SceneName = Annotated[str, fastapi.Path(pattern=f"^{SCENE_NAME.pattern}$")]
 Number = Annotated[int, fastapi.Path(ge=1, lt=10**9)]

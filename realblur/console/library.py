@@ -1,6 +1,5 @@
 """The dataset as the page sees it: the session's scenes in it, and one pair's facts, pictures and verdict."""
 
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,11 @@ from ingest.files.images import read_image
 from ingest.overrule import MAX_NOTE_LENGTH, overrule
 from ingest.record import Record, Verdict
 from postprocess.imaging.overlay import for_display
-from realblur.console.listing import Listing, NotFoundError, Row, file_stamp, printable
+from realblur.console.listing import Listing, NotFoundError, Row, file_stamp
 from realblur.console.views import PairViews, thumbnail
 from rig.errors import RealBlurError
-from rig.shot import SESSION_MARKER, SessionMarker, scene_name
-from rig.stored import load
+from rig.shot import scene_name
+from rig.text import printable
 
 LATEST_PAIRS = 30
 _SHOWN = {"exposures", "checks", "blur_px", "smear_px", "error_px", "shake_path"}
@@ -80,12 +79,8 @@ class Library:
         return dataset.info().sources if dataset.exists() and not isinstance(dataset, AlignedSet) else []
 
     def _our_scenes(self) -> dict[str, str]:
-        """The dataset's name for each scene of the session."""
-        if self._session:
-            with suppress(FileNotFoundError):
-                ours = load(SessionMarker, self._session / SESSION_MARKER).id
-                return next((source.scenes for source in self._sources() if source.id == ours), {})
-        return {}
+        dataset = self.listing.dataset
+        return dataset.scenes_of(self._session) if self._session and not isinstance(dataset, AlignedSet) else {}
 
     def _images(self, record: Record) -> list[Path]:
         images = self.listing.dataset.images(record)

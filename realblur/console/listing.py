@@ -11,6 +11,7 @@ from ingest.dataset import Dataset
 from ingest.record import CheckResult, Record
 from realblur.support.nights import night_of
 from rig.errors import RealBlurError
+from rig.text import printable
 
 Row = dict[str, Any]
 
@@ -110,8 +111,3 @@ def file_stamp(path: Path) -> str:
         stat = path.stat()
         return f"{stat.st_mtime_ns}-{stat.st_size}-{stat.st_ino}"
     return ""
-
-
-def printable(name: str) -> str:
-    """A file's name may hold bytes that JSON cannot."""
-    return name.encode(errors="replace").decode()

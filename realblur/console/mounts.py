@@ -4,7 +4,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from postprocess.measures.mounts import edge_blur, mount_offset
@@ -77,6 +76,5 @@ def _crop(jpeg: Path, role: Role, config: RigConfig) -> np.ndarray:
     """Un-mirrored, in the sensor's own pixels, where focus shows best."""
     from ingest.files.decode import decode_jpeg  # It brings in numba and LibRaw, which browsing does without.
 
-    picture, crop = decode_jpeg(jpeg, role, config, 1), config.frame.crop
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(picture.pixels, picture.from_crop[:2].astype(float), (crop.width, crop.height), flags=flags)
+    crop = config.frame.crop
+    return decode_jpeg(jpeg, role, config, 1).cut_out((0, 0), (crop.width, crop.height))

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, Field
 
 from realblur.datasets.pairs import PairsError
 from realblur.support.threads import in_threads
-from rig.files import is_there, write_atomically
+from rig.files import is_there, sha256_of, write_atomically
 from rig.model import Model
 from rig.stored import load
 
@@ -145,5 +145,4 @@ def replacing(root: Path, command: str, source: Path) -> Iterator[Output]:
 
 
 def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return sha256_of(path)[:16]

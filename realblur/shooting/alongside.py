@@ -33,7 +33,7 @@ class RecordedVerdicts:
     def of_scene(self, scene: int) -> Mapping[int, ShotVerdict]:
         verdicts = {}
         with suppress(RealBlurError, OSError):  # Shooting goes on whatever befalls the dataset.
-            if name := self._names.get(scene) or self._dataset.scene_for(self._session, scene_name(scene)):
+            if name := self._names.get(scene) or self._dataset.scenes_of(self._session).get(scene_name(scene)):
                 self._names[scene] = name
                 for number in self._dataset.numbers(name):
                     if verdict := self._verdict(name, number):

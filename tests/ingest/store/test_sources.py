@@ -19,7 +19,7 @@ def test_sessions_share_a_dataset_and_keep_their_own_calibrations(ingest, tmp_pa
     assert published(ingest.out) == whole_scene("scene001", 1) | whole_scene("scene002", 12) | whole_scene(
         "scene003", 11
     )
-    assert ingest.dataset.scene_for(second.folder, "scene001") == "scene003"
+    assert ingest.dataset.scenes_of(second.folder)["scene001"] == "scene003"
     assert [source.config for source in ingest.dataset.info().sources] == [RigConfig(), UNMIRRORED]
     assert ingest.dataset.record("scene003", 2).versions.config == UNMIRRORED.digest()
 
