@@ -19,7 +19,8 @@ from postprocess.photometry import LightMatch, compare_light
 from postprocess.rectification import Drawn, draw_sharp, rectify
 from postprocess.registration import mean_position_warp, refined, rough_guess, sight_of
 from postprocess.shake import Shake
-from postprocess.shake.fit import fit_shake, with_relief
+from postprocess.shake.fit import fit_shake
+from postprocess.shake.near_things import is_bent, with_relief
 from postprocess.stopwatch import Stopwatch
 from postprocess.verdict import Cause, exposure_checks, judge
 
@@ -96,7 +97,7 @@ def _survey(full: Job, step: Stopwatch) -> Survey:
     if not all(check.passed for check in checks):
         return Survey(job, draw_sharp(job, job.start), blur, full.start, checks)
     fit = step(fit_shake, sight)
-    if is_strained(fit):
+    if is_bent(fit) or is_strained(fit):
         fit = step(with_relief, fit)
     finest = step(refined, full, fit)
     warp = mean_position_warp(full, finest)

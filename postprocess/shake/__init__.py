@@ -37,6 +37,8 @@ class Shake:
     rolling: float = 0.0
     """A rolling shutter exposes each row a little later than the last. So for each focal length down the frame, this
     share of the exposure passes from the first pose to the last. It needs the poses to be `in_order`."""
+    steady: bool = False
+    """Whether the poses are held evenly spaced on a line, as a vehicle's are. All of MOTIONS may then grow along it."""
 
     def homographies(self, intrinsics: np.ndarray) -> np.ndarray:
         """For each pose, from the blurred image's pixels to the sharp one's."""
@@ -76,6 +78,13 @@ class Shake:
         route = _shortest_route(cdist(points, points))
         first, last = np.linalg.norm(points[route[[0, -1]]], axis=1)
         return replace(self, poses=self.poses[route if first <= last else route[::-1]])
+
+    def straightened(self) -> Shake:
+        """A steady shake with the same middle, and the same spread along its longest way."""
+        variances, axes = np.linalg.eigh(np.cov(self.poses[:, :2].T, bias=True))
+        poses = np.tile(self.poses.mean(0), (len(self.poses), 1))
+        poses[:, :2] += np.outer(np.linspace(-1, 1, len(poses)), np.sqrt(3 * variances[-1]) * axes[:, -1])
+        return Shake(poses, steady=True)
 
     def length(self, focal: float) -> float:
         """Of the path, in pixels."""

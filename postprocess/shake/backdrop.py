@@ -15,15 +15,24 @@ _BEND_COSTS = (3.0, 5.0, 5.0)
 """For each pixel of second difference between nodes: down, across and twisting. See `field._BEND_COST`."""
 
 
+def parallax(offsets: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """What the rig's own errors do not explain of `offsets`, which are x and y at the nodes that have these `rays`."""
+    design = _rigid(rays).reshape(-1, rays.size).T
+    return (offsets.ravel() - design @ np.linalg.lstsq(design, offsets.ravel())[0]).reshape(2, -1)
+
+
+def _rigid(rays: np.ndarray) -> np.ndarray:
+    """A homography's shapes, and a lens's bulge."""
+    flat = rays.reshape(2, -1)
+    return np.vstack([flows(flat), [flat * (flat**2).sum(0)]])
+
+
 class Backdrop:
     """Offsets at the field's nodes, as amounts of a few shapes. They are given along the parallax and across it."""
 
     def __init__(self, offsets: np.ndarray, rays: np.ndarray) -> None:
-        """The nearest to `offsets`, which are x and y at the nodes that have these `rays`."""
-        flat = rays.reshape(2, -1)
-        rigid = np.vstack([flows(flat), [flat * (flat**2).sum(0)]])
-        design = rigid.reshape(len(rigid), -1).T
-        bent = (offsets.ravel() - design @ np.linalg.lstsq(design, offsets.ravel())[0]).reshape(2, -1)
+        """The nearest to `offsets`."""
+        rigid, bent = _rigid(rays), parallax(offsets, rays)
         self.axes = np.linalg.svd(bent @ bent.T)[0].astype(np.float32)
         """Its columns are the directions along and across."""
         swells = np.kron(*(grid.basis(*counts) for counts in zip(_NODES, rays.shape[1:], strict=True))).T

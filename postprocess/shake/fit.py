@@ -14,10 +14,9 @@ first pose to the last, in proportion to the row. The fit minimises
 
 by Gauss-Newton steps, in turns on the poses and on the field, from coarse to fine. The weights w are found anew for
 each step (comparison.py), which makes the loss a robust one. Each point of the sharp image then belongs at its mean
-position over the poses. Last, relief.py and polish.py can put offsets and gains that step in the field's place.
+position over the poses. Last, near_things.py can put offsets and gains that step in the field's place.
 """
 
-from copy import copy
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -31,9 +30,8 @@ from postprocess.shake import Shake
 from postprocess.shake.comparison import BlurModel, Comparison, Level, Sight
 from postprocess.shake.field import improve_field
 from postprocess.shake.first_guess import guess_shakes
-from postprocess.shake.polish import Polished, polish
+from postprocess.shake.polish import Polished
 from postprocess.shake.poses import MOST_POSES, USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
-from postprocess.shake.relief import CLEAR, find_relief
 
 
 class Update(Enum):
@@ -83,6 +81,9 @@ _CELLS, _SMALLEST_CELL = 22, 17
 """The field has this many cells along the frame's longer side, unless they would be smaller than this, in pixels."""
 _GOOD_FIT = 0.6
 """No other first guess is tried once a fit leaves less than this unexplained."""
+_SCATTERED, _AS_GOOD = 6, 1.1
+"""A steady glide is tried where the poses' path is this many pixels over twice its length. It may leave this many
+times as much unexplained."""
 _CLOSE = 20
 """Detail half counts as background where it has this many times the residuals' energy."""
 _WIDEST_GAP = 2.0
@@ -91,9 +92,6 @@ _LENGTHS, _GAPS = (35, 55), (_WIDEST_GAP, 1.4)
 """A long path's speed varies more, so it gets closer poses. On a short one, spare poses only mimic other faults."""
 LONGEST_PATH = MOST_POSES * _WIDEST_GAP * _SCHEDULE[-1].sigma
 """That the poses can trace, in the fit's pixels."""
-_BORNE_OUT = (CLEAR, 0.02), (0.005, -0.012)
-"""For weak and for strong evidence, the least advantage of a polished relief over the field. A long real shake asks for
-a relief even in a flat print, and the network, which expects a street, makes more of it. That then fits worse."""
 _STIFF = 2.5
 """The field's costs are this many times higher where it must not follow things that move."""
 _FINEST_STRIDE, _MOST_POINTS = 4, 60_000
@@ -171,34 +169,20 @@ def fit_shake(sight: Sight) -> Fit:
         # By the usual residual: a wrong shake can lower the mean one, by smearing a reflection.
         return min(fits, key=lambda fit: fit.comparison.noise)
     # Poses that first followed a moving thing are slow to leave it.
-    return _run((_REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight)
+    return _steadied(_run((_REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight))
 
 
-def with_relief(fit: Fit) -> Fit:
-    """The fit carried on for things that its field passes over. Doubtful or moving ones are only found."""
-    level = copy(fit.level)
-    rough = find_relief(fit.model, level, fit.comparison)
-    polished = polish(rough, level) if rough.evidence > CLEAR else None
-    comparison = level.compare_anew(polished.model if polished else rough.model)
-    if polished and _advantage(comparison, _flattened(polished.model, fit)) < np.interp(rough.evidence, *_BORNE_OUT):
-        polished = None
-    found = Sought(rough.evidence, (comparison.residuals * comparison.evenness**2).reshape(level.cells), polished)
-    if polished and not level.sight.moving:
-        return Fit(polished.model, level, comparison, found)
-    return replace(fit, relief=found)
+def _steadied(free: Fit) -> Fit:
+    """A steady glide in the fit's place, if that explains as much as poses that wander.
 
-
-def _flattened(model: BlurModel, fit: Fit) -> Comparison:
-    """With the relief's gains, but the fit's own offsets."""
-    assert model.relief is not None
-    gains = model.relief * np.array([0, 0, 1], np.float32)[:, None, None]
-    return copy(fit.level).compare_anew(replace(fit.model, relief=gains))
-
-
-def _advantage(first: Comparison, second: Comparison) -> float:
-    """How much smaller the first's squared residuals are, as a mean log ratio."""
-    both, floor = (first.evenness > 0) & (second.evenness > 0), 3 * first.noise
-    return float(np.log((second.squares + floor) / (first.squares + floor)) @ both / max(both.sum(), 1))
+    From a vehicle, each depth has its own blur. Free poses then scatter to mimic them all, and their mean is unstable.
+    """
+    sight, focal = free.level.sight, free.level.focal
+    line = free.model.shake.straightened()
+    if free.model.shake.length(focal) < 2 * line.length(focal) + _SCATTERED:
+        return free
+    steady = _run(_SHORT_SCHEDULE, _first_model(line, sight), sight)
+    return steady if steady.unexplained < _AS_GOOD * free.unexplained else free
 
 
 def refine(fit: Fit, sight: Sight) -> Fit:
@@ -235,6 +219,7 @@ def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:
             comparison = level.compare(model)
             if not comparison.weights.any():
                 break
+            comparison = replace(comparison, weights=comparison.weights * level.telling)
             if step is Update.POSES:
                 improve_poses(model, level, comparison)
             elif step is Update.RESEAT:

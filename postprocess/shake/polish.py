@@ -13,6 +13,7 @@ import numpy as np
 
 from postprocess.imaging import grid
 from postprocess.networks import open_network
+from postprocess.shake import Shake, extent
 from postprocess.shake.clues import find_clues
 from postprocess.shake.comparison import BlurModel, Level
 from postprocess.shake.relief import Relief
@@ -20,6 +21,8 @@ from postprocess.shake.relief import Relief
 NETWORK = Path(__file__).with_name("polish.onnx")
 OUT = 0.5
 """A place counts as out from this many of the fit's pixels, which is one of the paper's output."""
+LARGEST_SHAKE = 40
+"""That it has learnt from, in the fit's pixels."""
 _network = cache(open_network)
 
 
@@ -32,6 +35,11 @@ class Polished:
     """The log odds that a cell swayed, or is still OUT."""
     error: np.ndarray
     """How far out it is expected to be."""
+
+
+def can_polish(shake: Shake, focal: float) -> bool:
+    """The network has seen neither a larger shake nor a vehicle's blur, and would doubt all of such a pair."""
+    return not shake.steady and extent(shake.path(focal)) <= LARGEST_SHAKE
 
 
 def polish(relief: Relief, level: Level) -> Polished:

@@ -36,9 +36,9 @@ class _Unknowns:
     """Where each kind of unknown lies in a step."""
 
     own: slice
-    """OWN_MOTIONS for each pose."""
+    """OWN_MOTIONS for each pose. For a steady shake, how much each of MOTIONS grows from its middle to its end."""
     shared: slice
-    """The other MOTIONS, for all poses alike."""
+    """The other MOTIONS, for all poses alike. For a steady shake, all of them."""
     shading: slice
     offset: slice
     vignette: slice
@@ -46,8 +46,9 @@ class _Unknowns:
     tone: slice
 
     @classmethod
-    def of(cls, poses: int, level: Level) -> _Unknowns:
-        sizes = (poses * OWN_MOTIONS, len(MOTIONS) - OWN_MOTIONS, len(level.shading), 1, 1, 1, len(tone.BEND_RANGES))
+    def of(cls, shake: Shake, level: Level) -> _Unknowns:
+        motions = (len(MOTIONS),) * 2 if shake.steady else (len(shake.poses) * OWN_MOTIONS, len(MOTIONS) - OWN_MOTIONS)
+        sizes = (*motions, len(level.shading), 1, 1, 1, len(tone.BEND_RANGES))
         return cls(*(slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))))
 
     def of_each_pose(self, motion: int) -> slice:
@@ -56,18 +57,19 @@ class _Unknowns:
 
 def improve_poses(model: BlurModel, level: Level, comparison: Comparison) -> None:
     """One Gauss-Newton step."""
-    poses = model.shake.poses
-    at = _Unknowns.of(len(poses), level)
-    normal, gradient = _normal_equations(at, level, comparison)
+    shake, count = model.shake, len(model.shake.poses)
+    at, times = _Unknowns.of(shake, level), np.linspace(-1, 1, count, dtype=np.float32)[:, None]
+    normal, gradient = _normal_equations(at, level, comparison, times if shake.steady else None)
     _add_priors(at, normal, gradient, model, level)
     lowest, highest = np.full(len(gradient), -np.inf), np.full(len(gradient), np.inf)
     lowest[at.vignette], highest[at.vignette] = np.subtract(_VIGNETTE_RANGE, model.vignette)
     lowest[at.tone], highest[at.tone] = tone.BEND_RANGES.T - model.tone
     step = _solve_within(normal, gradient, lowest, highest)
 
-    moves = np.hstack([step[at.own].reshape(len(poses), -1), np.tile(step[at.shared], (len(poses), 1))])
-    rolling = model.shake.rolling + step[at.rolling].item()
-    model.shake = Shake(np.clip(poses + moves, -_LARGEST_MOTION, _LARGEST_MOTION), rolling)
+    own, shared = step[at.own], np.tile(step[at.shared], (count, 1))
+    moves = times * own + shared if shake.steady else np.hstack([own.reshape(count, -1), shared])
+    poses = np.clip(shake.poses + moves, -_LARGEST_MOTION, _LARGEST_MOTION)
+    model.shake = replace(shake, poses=poses, rolling=shake.rolling + step[at.rolling].item())
     model.offset += step[at.offset].item()
     model.vignette += step[at.vignette].item()
     model.tone = model.tone + step[at.tone]
@@ -77,7 +79,9 @@ def improve_poses(model: BlurModel, level: Level, comparison: Comparison) -> Non
     level.apply_gain(log_gain)
 
 
-def _normal_equations(at: _Unknowns, level: Level, comparison: Comparison) -> tuple[np.ndarray, np.ndarray]:
+def _normal_equations(
+    at: _Unknowns, level: Level, comparison: Comparison, steady_times: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     used, views = np.flatnonzero(comparison.weights), comparison.views
     rows = np.empty((at.tone.stop + 1, len(used)), np.float32)
     rows[at.shading] = level.shading.take(used, 1) * comparison.reblurred[used]
@@ -87,18 +91,24 @@ def _normal_equations(at: _Unknowns, level: Level, comparison: Comparison) -> tu
     rows[at.tone] = level.by_tone.take(used, 1)
     rows[-1] = comparison.residuals[used]
     rows[at.shared.stop :] *= comparison.weights[used]
-    reblur.pose_jacobian(views.slopes_x, views.slopes_y, level.flows, comparison.weights, used, OWN_MOTIONS, rows)
+    x, y, points = views.slopes_x, views.slopes_y, (level.flows, comparison.weights, used)
+    if steady_times is None:
+        reblur.pose_jacobian(x, y, *points, OWN_MOTIONS, rows)
+    else:
+        reblur.pose_jacobian(steady_times * x, steady_times * y, *points, 0, rows[at.own])
+        reblur.pose_jacobian(x, y, *points, 0, rows[at.shared])
     products = (rows @ rows.T).astype(float)
     return products[:-1, :-1], products[:-1, -1]
 
 
 def _add_priors(at: _Unknowns, normal: np.ndarray, gradient: np.ndarray, model: BlurModel, level: Level) -> None:
     poses, rolling, diagonal = model.shake.poses, model.shake.rolling, np.einsum("ii->i", normal)
-    diagonal[at.own] += _DAMPING * np.tile(diagonal[at.own].reshape(len(poses), -1).mean(0), len(poses))
+    own = diagonal[at.own].reshape(1 if model.shake.steady else len(poses), -1)
+    own += _DAMPING * own.mean(0)
     diagonal += 1e-5 * diagonal + 1e-3  # The products were summed in single precision.
     diagonal[: at.shared.stop] += _BLANK_DAMPING
     about_mean = (np.eye(len(poses)) - 1 / len(poses)) / _SLIDE_SPREAD**2
-    for slide in SLIDES:
+    for slide in () if model.shake.steady else SLIDES:  # A hand hardly slides, but a vehicle does little else.
         each = at.of_each_pose(slide)
         normal[each, each] += about_mean
         gradient[each] -= about_mean @ poses[:, slide]
@@ -123,6 +133,8 @@ def _solve_within(normal: np.ndarray, gradient: np.ndarray, lowest: np.ndarray, 
 
 def reseat_poses(shake: Shake, comparison: Comparison, focal: float) -> Shake:
     """Moves poses that explain nothing to where more of the exposure was spent. No small step would take them there."""
+    if shake.steady:
+        return shake
     shares = _best_shares(comparison)
     poses, rng, strays = shake.poses.copy(), np.random.default_rng(0), shake.strays(focal)
     shares[strays] = -1

@@ -56,8 +56,8 @@ _NOISE, _NEARBY, _OWN = 1.7, 0.01, 0.12
 would take the very places that are sought here for outliers."""
 _JITTER = 0.2
 """No point tells a shift more exactly than this, however strong its edge."""
-_STANDS_OUT, CLEAR = (0.2, 0.8), 0.005
-"""Offsets count as evidence between the first two sizes, and must average the last over what the images show."""
+_STANDS_OUT = 0.2, 0.8
+"""Offsets count as evidence between these sizes."""
 
 
 @dataclass(frozen=True)
@@ -68,16 +68,19 @@ class Relief:
     """Its columns are the directions along the parallax, the way that most things stand out, and across it."""
     layers: np.ndarray
     """(4, cell rows, cell columns): how far each stands out in those directions, its log gain and its blur."""
+    field: np.ndarray
+    """The offsets of the field that it replaces."""
     evidence: float
-    """That anything stands out. From CLEAR on, the relief is worth trying."""
+    """That anything stands out: its mean size over what the images show."""
 
 
 def find_relief(model: BlurModel, level: Level, comparison: Comparison) -> Relief:
     """`comparison` is the model's own. The level is left with a field that is neither model's."""
     cells = round(level.shape[0] / _CELL[0]), round(level.shape[1] / _CELL[1])
-    backdrop, values = Backdrop(model.field[:2], level.node_rays), cell_solver.blank(cells)
+    replaced = model.field[:2]
+    backdrop, values = Backdrop(replaced, level.node_rays), cell_solver.blank(cells)
     layers = np.moveaxis(values[INSIDE], 2, 0)  # A view, so it follows the values.
-    layers[:2] = grid.spread(np.tensordot(backdrop.axes.T, model.field[:2], 1) - backdrop.turned, cells)
+    layers[:2] = grid.spread(np.tensordot(backdrop.axes.T, replaced, 1) - backdrop.turned, cells)
     by_blur = level.by_blur(model)
     for turn, rounds in enumerate(_SOFTNESS.tolist()):
         equations = _equations(level, level.compare_anew(model) if turn else comparison, by_blur, backdrop, values)
@@ -91,7 +94,7 @@ def find_relief(model: BlurModel, level: Level, comparison: Comparison) -> Relie
     sign = np.copysign(1, (layers[0] * np.abs(layers[0])).sum())
     layers[0] *= sign
     evidence = _evidence(layers[:2], equations.squares[INSIDE][..., 0])
-    return Relief(model, backdrop.axes * np.array([sign, 1], np.float32), layers, evidence)
+    return Relief(model, backdrop.axes * np.array([sign, 1], np.float32), layers, replaced, evidence)
 
 
 def _equations(

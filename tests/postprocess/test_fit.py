@@ -1,0 +1,77 @@
+"""The fit's harder cases, on planted pairs."""
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.real_pairs import RealPair, run_real_pair
+from postprocess.align import align
+from postprocess.imaging import grid, tone
+from postprocess.imaging.light import Light, smooth
+from postprocess.shake.comparison import Level, Sight
+from postprocess.shake.fit import Fit, fit_shake
+from tests.postprocess.planted import HOOK, INTRINSICS, SHAPE, leaves, noisy, shaken
+
+CELLS = (15, 17)
+
+
+def fitted(sharp, blur, moving=False):
+    """From a JPEG's values."""
+    lights = (Light.of(image, False, np.ones(SHAPE, bool), SHAPE).grey() for image in (sharp, blur))
+    return fit_shake(Sight(*lights, INTRINSICS, False, moving))
+
+
+def error(fit, shift):
+    return np.hypot(*(grid.centres(SHAPE, CELLS) - fit.sources(CELLS) - np.reshape(shift, (2, 1, 1)))).mean()
+
+
+def test_a_tone_curve_far_from_the_cameras_holds_outside_the_fit():
+    """The light's matching and the network are given the curve, and not the fit's linear stand-in for it."""
+    scene = 2 * leaves()
+    fit = fitted(noisy(scene, 0.002), noisy(shaken(scene, 2 * HOOK), 0.001, 2))
+    level = Level(fit.level.sight, fit.level.sigma, fit.level.stride, fit.model)
+    assert Fit(fit.model, level, level.compare(fit.model)).unexplained < 1.3 * fit.unexplained
+
+
+def test_a_black_sky_under_a_veil_of_flare_does_not_outvote_the_signs():
+    scene, lit = leaves(), np.zeros((*SHAPE, 1), np.float32)
+    for top, left in ((30, 40), (50, 250), (140, 150), (230, 60), (220, 260)):
+        lit[top : top + 25, left : left + 45] = 1
+    scene *= lit
+    veil = 0.05 * smooth(scene, 40) + 0.0005
+    sharp, blur = noisy(scene + veil, 0.001), noisy(shaken(scene) - 0.0005, 0.0002, 2)
+    assert error(fitted(tone.from_light(sharp), tone.from_light(blur)), HOOK.mean(0)) < 0.1
+
+
+def driven_past(scene):
+    """Nearer things, at the bottom and in two bands, blur more. The sharp frame is of the exposure's middle."""
+    x, y = np.indices(SHAPE, np.float32)[::-1]
+    nearness = (0.7 + 0.6 * y / SHAPE[0]) * (1 + 0.3 * np.sin(x / 30))
+    speed = nearness * [30 + 0.05 * (x - 170), 0.05 * (y - 150)]
+    places = (([x, y] + time * speed).astype(np.float32) for time in np.linspace(-0.5, 0.5, 51))
+    return np.mean([cv2.remap(scene, *at, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT) for at in places], 0)
+
+
+def test_a_vehicles_blur_is_taken_for_a_steady_glide():
+    scene = leaves()
+    found = align(tone.from_light(noisy(scene, 0.002)), tone.from_light(driven_past(scene)), moving=True).work
+    assert all(check.passed for check in found.checks)
+    assert np.hypot(*(found.warp.sources(SHAPE, CELLS) - grid.centres(SHAPE, CELLS))).mean() < 0.3
+    assert np.ptp(np.array(found.measures.shake_path)[:, 1]) < 1, "free poses would stray from the line"
+    assert (found.mask == 0).mean() < 0.2
+
+
+def test_a_hands_loop_is_not_straightened():
+    scene, turns = leaves(), np.linspace(0, 5.5, 40) ** 1.2
+    loop = 8 * np.column_stack([np.sin(turns), 1 - np.cos(turns)])
+    fit = fitted(tone.from_light(noisy(scene, 0.004)), tone.from_light(shaken(scene, loop)), moving=True)
+    assert error(fit, loop.mean(0)) < 0.1
+
+
+@pytest.mark.parametrize("name", ["rb2v_1", "reloblur_4"])
+def test_the_truth_of_a_real_moving_pair_does_not_follow_a_nudge(real_data, name):
+    """One is from a car. The other has a bright rider before a dim park."""
+    sharp, blur = (real_data / f"real-pairs/moving/{half}/{name}.png" for half in ("sharp", "blur"))
+    trial = run_real_pair(RealPair("real_moving", sharp, blur))
+    assert not trial.failed
+    assert trial.followed_px < 0.2
