@@ -22,12 +22,8 @@ _PICTURES = (aligned.GT_NAME, MASK_NAME, OVERLAY_NAME, aligned.BLUR_NAME)
 def finished_record(sharp: Path, blur: Path, out: Path, config: RigConfig) -> Record | None:
     """The record in `out`, if aligning these files again would give what is there."""
     with suppress(DamagedFileError, OSError):
-        record = aligned.read_record(out)
-        if (
-            record
-            and record.versions == _versions(config)
-            and aligned.hashes(record) == [*map(sha256_of, (sharp, blur))]
-        ):
+        record, hashes = aligned.read_record(out), map(sha256_of, (sharp, blur))
+        if record and record.versions == _versions(config) and aligned.hashes(record) == [*hashes]:
             return record if all(is_sound(out / name) for name in _PICTURES) else None
     return None
 
