@@ -36,10 +36,13 @@ def at_points(config: RigConfig, trimmed: np.ndarray, box: Box) -> np.ndarray:
     return whole[_EVERY]
 
 
-def textured(picture: np.ndarray) -> np.ndarray:
-    """Which pixels show something. In empty sky no error can be seen, and none does harm."""
-    smooth = cv2.GaussianBlur(grey(picture), (0, 0), 1.5)
-    return np.sqrt(np.abs(cv2.blur((smooth - cv2.GaussianBlur(smooth, (0, 0), 6)) ** 2, (24, 24)))) > _TEXTURE
+def textured(picture: np.ndarray, reduced: int = 1) -> np.ndarray:
+    """Which pixels show something. In empty sky no error can be seen, and none does harm.
+
+    The picture is `reduced` so many times from the paper's output size.
+    """
+    smooth = cv2.GaussianBlur(grey(picture), (0, 0), 1.5 / reduced)
+    return cv2.blur((smooth - cv2.GaussianBlur(smooth, (0, 0), 6 / reduced)) ** 2, (24 // reduced,) * 2) > _TEXTURE**2
 
 
 def _shown(config: RigConfig, warp: Warp) -> np.ndarray:

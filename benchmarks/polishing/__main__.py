@@ -21,9 +21,9 @@ _ASIDE, _REPORTS = 0.02, 10
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--streets", type=int, default=5000, help="each takes 2 MB of the learning device's memory")
-    parser.add_argument("--steps", type=int, default=21_000)
-    parser.add_argument("--batch", type=int, default=8)
+    parser.add_argument("--streets", type=int, default=6500, help="each takes 2.6 MB of the learning device's memory")
+    parser.add_argument("--steps", type=int, default=35_000)
+    parser.add_argument("--batch", type=int, default=6)
     parser.add_argument("--out", type=Path, default=NETWORK)
     options = parser.parse_args()
     keep_freed_memory()

@@ -11,7 +11,7 @@ from torch.nn import functional
 from postprocess.shake import clues
 
 _MAPS = 4
-_WIDTHS = (32, 48, 64, 64)
+_WIDTHS, _HEAD = (32, 48, 64, 64), 16
 
 
 def _convolution(takes: int, gives: int, side: int | tuple[int, int], size: float = 1, **options: object) -> nn.Conv2d:
@@ -35,6 +35,20 @@ class Block(nn.Module):
         return x + self.layers(x)
 
 
+class Attention(nn.Module):
+    """Lets each cell ask any other: the ground, the shutter and the hand's slide are the same all over the frame."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.ask, self.answer = _convolution(width, 3 * width, 1), _convolution(width, width, 1, 0.1)
+        self.heads = width // _HEAD
+
+    def forward(self, x: Tensor) -> Tensor:
+        asked = self.ask(x * torch.rsqrt(x.square().mean(1, keepdim=True) + 1e-4))
+        parts = asked.reshape(x.shape[0], 3 * self.heads, _HEAD, -1).transpose(2, 3).contiguous().chunk(3, 1)
+        return x + self.answer(functional.scaled_dot_product_attention(*parts).transpose(2, 3).reshape(x.shape))
+
+
 class Polisher(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -42,6 +56,8 @@ class Polisher(nn.Module):
             nn.Sequential(_convolution(takes, gives, 2, stride=2), Block(gives), *[Block(gives, True)] * (n > 0))
             for n, (takes, gives) in enumerate(pairwise((clues.COUNT, *_WIDTHS)))
         )
+        for down, width in zip(self.down[2:], _WIDTHS[2:], strict=True):
+            down.insert(2, Attention(width))
         self.narrow = nn.ModuleList(_convolution(coarse, fine, 1) for fine, coarse in pairwise(_WIDTHS))
         self.up = nn.ModuleList(Block(width) for width in _WIDTHS[:-1])
         self.last = _convolution(_WIDTHS[0], 4 * _MAPS, 3, 0, padding=1)

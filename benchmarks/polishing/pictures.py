@@ -11,7 +11,7 @@ from realblur.learning.clutter import add_clutter
 from realblur.learning.variations import log_uniform
 
 SIDE = 512
-_PAINTINGS = 300
+_PAINTINGS = 600
 
 
 def mottle(rng: np.random.Generator, cells: int) -> np.ndarray:

@@ -20,6 +20,7 @@ from postprocess.imaging.pixels import grey, resize
 from postprocess.imaging.warp import translation
 from postprocess.shake import MOTIONS, Shake
 from postprocess.shake.comparison import Sight
+from postprocess.shake.polish import LARGEST_SHAKE
 from realblur.learning.variations import log_uniform
 from rig.simulator_settings import SimulatorSettings
 
@@ -82,13 +83,13 @@ def lesson(seed: int) -> Lesson:
     rng = np.random.default_rng([seed, 2])
     moving = rng.random() < 0.08
     layers, pictures = _layers(rng, moving), _lit_pictures(rng)
-    size = float(np.clip(rng.lognormal(np.log(8), 0.7), 0.2, 40)) * (1 if rng.random() > 0.07 else 0.03)
+    size = float(np.clip(rng.lognormal(np.log(8), 0.7), 0.2, LARGEST_SHAKE)) * (1 if rng.random() > 0.07 else 0.03)
     path = hand_path(Take(seed, 1, size), SimulatorSettings(flaws=("posts",)), 1, 1, 1, _FOCAL)
     count = _MOMENTS * int(np.ceil(size / 5))
     poses = np.zeros((count, len(MOTIONS)))
     poses[:, :3] = resize(path.turns - path.turns[0], (count, 3)) * (1, 1, rng.uniform(0.5, 2))
     poses[:, :3] += rng.normal(0, 0.001, 3)
-    shake = Shake(poses, rng.normal(0, 0.06) * (rng.random() < 0.4))
+    shake = Shake(poses, rng.normal(0, 0.08) * (rng.random() < 0.5))
     slides = resize(path.centres - path.centres[0], (_MOMENTS, 3)) * rng.uniform(0, 1.3)
     baseline = rng.normal(0, (1, 0.8, 0.4))
     slides += baseline / np.linalg.norm(baseline) * rng.uniform(0.003, 0.013)
@@ -119,10 +120,10 @@ def _lit_pictures(rng: np.random.Generator) -> list[np.ndarray]:
 
 def _layers(rng: np.random.Generator, moving: bool) -> list[Layer]:
     """From far to near. The first is the ground and the walls."""
-    roll = rng.normal(0, 0.03) if rng.random() < 0.9 else rng.uniform(0, 2 * np.pi)
+    roll = rng.normal(0, 0.03) + rng.choice([0, np.pi / 2 * rng.integers(4), rng.uniform(0, 7)], p=(0.85, 0.1, 0.05))
     axes = np.array([[np.cos(roll), np.sin(roll)], [-np.sin(roll), np.cos(roll)]], np.float32)
     x, y = np.tensordot(axes, _RAYS, 1)
-    horizon, steepness = rng.normal(0, 0.12), rng.uniform(0.3, 1.6) * (rng.random() < 0.8)
+    horizon, steepness = rng.normal(0, 0.12), rng.uniform(0.3, 1.6) * (rng.random() < 0.75)
     nearness = np.maximum((1 + rng.normal(0, 0.2) * x) / log_uniform(rng, 5, 40), (y - horizon) * steepness)
     for side in (-1, 1):
         if rng.random() < 0.15:
@@ -134,8 +135,9 @@ def _layers(rng: np.random.Generator, moving: bool) -> list[Layer]:
         outline = _outline(rng, rng.uniform(-0.45, 0.4, 2), rng.uniform(0.04, 0.2) * rng.uniform(0.7, 1.4, 2))
         borrowed = rng.uniform(-100, 100, 2) * (rng.random() < 0.4)
         layers += _layer(outline @ axes, nearness, None, borrowed, _sway(rng, rng.uniform(0.4, 1.8)))
-    tall = rng.random()
-    for near in np.sort(rng.uniform(0.17, 0.6, rng.integers(2, 8) * (rng.random() < 0.85))):
+    # Without any, it learns to leave a plain wall or a print alone.
+    tall, things = rng.random(), rng.choice([0, rng.integers(1, 8), rng.integers(8, 16)], p=(0.2, 0.75, 0.05))
+    for near in np.sort(rng.uniform(0.17, 0.6, things)):
         foot = min(horizon + near / max(steepness, 1e-3), 0.7)
         middle, size = rng.uniform(-0.48, 0.48, 2), [log_uniform(rng, 0.03, 0.35) for _ in range(2)]
         if rng.random() < 0.4 + 0.7 * tall:
@@ -213,9 +215,10 @@ def _shaken(moments: list[np.ndarray], shake: Shake) -> np.ndarray:
 
 def _photographed(sharp: np.ndarray, blur: np.ndarray, moving: bool, rng: np.random.Generator) -> Sight:
     """Through each camera's lens, sensor and tone curve."""
-    linear, flare, soft = rng.random(3) < (0.45, 0.6, 0.6)
+    # Real pairs never fit as well as drawn ones. Without unlike cameras, the network would doubt all their texture.
+    linear, flare, soft, unlike = rng.random(4) < (0.4, 0.6, 0.6, 0.35)
     noise, rays = log_uniform(rng, 0.003, 0.015), _RAYS[:, _FRAME[0], _FRAME[1]]
-    curve = np.float32(rng.uniform(0, (2.5, 1, 1, 0.3)) * rng.random(4))
+    curve = np.float32(rng.uniform(0, (2.5, 1, 1, 0.3)) * rng.random(4) * (1 + 2 * unlike))
     gamma, lights = rng.normal(1, 0.04), []
     # Drawing the blurred image has softened it by this much.
     for light, is_sharp in ((smooth(sharp, rng.uniform(0.55, 0.62)), True), (blur, False)):
@@ -227,6 +230,9 @@ def _photographed(sharp: np.ndarray, blur: np.ndarray, moving: bool, rng: np.ran
         light *= np.exp(rng.normal(0, 0.06) + 0.04 * is_sharp * mottle(rng, 3)[_FRAME])
         light /= (1 + rng.uniform(0.3, 0.9) * outwards) ** 2
         grain = rng.standard_normal(SHAPE, np.float32) * np.sqrt(np.abs(light) + 0.008)
+        if unlike:
+            light, grain = smooth(light, rng.uniform(0.1, 0.6)), 1.5 * smooth(grain, rng.uniform(0.3, 0.9))
+            light *= np.exp(rng.normal(0, 0.02) * np.log(np.maximum(smooth(light, 4), 1e-3) / 0.05))
         light = np.minimum(light + grain * noise * (1 if is_sharp else 0.16), 1).astype(np.float32)
         if not linear:
             codes = tone.from_light(

@@ -13,7 +13,7 @@ from realblur.learning.hardware import Hardware
 from realblur.learning.muon import Muon
 
 _RATE, _WARMING, _DECAY = 1.2e-3, 0.02, 0.05
-_CROPS = (192, 64), (80, 160), (128, 96)
+_CROPS = (192, 176), (192, 96), (112, 176), (128, 128), (96, 96)
 _CROSSED = 3
 """A sway of this many pixels is too wide for any warp to follow."""
 _FALSE_MARKS = 0.04
@@ -22,13 +22,14 @@ _FALSE_MARKS = 0.04
 def varied_batch(examples: Tensor, size: int) -> Tensor:
     """Crops, of which half are mirrored, and half have the other direction across the parallax."""
     rows, columns = random.choice(_CROPS)
-    maps = torch.empty((size, examples.shape[1], rows, columns), device=examples.device)
-    for n, whole in enumerate(random.choices(examples, k=size)):
-        top, left = random.randint(0, whole.shape[1] - rows), random.randint(0, whole.shape[2] - columns)
-        maps[n] = whole[:, top : top + rows, left : left + columns]
+    top, left = random.randint(0, examples.shape[2] - rows), random.randint(0, examples.shape[3] - columns)
+    chosen = torch.randint(len(examples), (size,), device=examples.device)
+    maps = examples[chosen, :, top : top + rows, left : left + columns]
     maps[: size // 2] = maps[: size // 2].flip(-1)
-    maps[: size // 2, clues.SIDEWAYS] *= -1
-    maps[::2, [*clues.ACROSS, clues.COUNT + 1]] *= -1
+    for index in clues.SIDEWAYS:
+        maps[: size // 2, index].neg_()
+    for index in (*clues.ACROSS, clues.COUNT + 1):
+        maps[::2, index].neg_()
     return maps
 
 

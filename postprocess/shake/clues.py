@@ -14,8 +14,8 @@ from postprocess.shake import flows, reblur
 from postprocess.shake.comparison import Comparison, Level
 from postprocess.shake.relief import Relief
 
-COUNT = 28
-ACROSS, SIDEWAYS = [1, 3, 12, 17, 19], [21, 24]
+COUNT = 35
+ACROSS, SIDEWAYS = [1, 3, 12, 17, 19, 29, 33], [21, 24, 30]
 """These clues change sign with the direction across the parallax, and in a mirror."""
 _SIGMA, _CELL = 1.0, 2
 """Finer than the fit's last level, so that the images have something to say that the relief has not heard."""
@@ -34,8 +34,8 @@ def find_clues(relief: Relief, level: Level) -> np.ndarray:
     found, looks = _found(relief, level, cells), _looks(light, level.sharp.clipped, dark, cells)
     comparison = level.compare(relief.model)
     asked = _asked_for(relief, level, comparison, light, dark, cells)
-    overall = (np.broadcast_to(value, cells) for value in _overall(relief, level, comparison.noise / dark))
-    return np.array([*found, *looks, *asked, *overall], np.float32)
+    overall, broad = _overall(relief, level, comparison.noise / dark), _broad(relief, level, cells)
+    return np.array([np.broadcast_to(each, cells) for each in (*found, *looks, *asked, *overall, *broad)], np.float32)
 
 
 def _overall(relief: Relief, level: Level, noise: float) -> list[float]:
@@ -43,6 +43,14 @@ def _overall(relief: Relief, level: Level, noise: float) -> list[float]:
     (xx, xy), (_, yy) = np.cov(level.focal * relief.model.shake.poses[:, :2].T, bias=True)
     slant = np.array([xx - yy, 2 * xy]) / (xx + yy + 1)
     return [*relief.axes[:, 0], *slant, np.log1p(np.sqrt(xx + yy)) / 2, np.log(noise) / 4 + 1.5, level.sight.moving]
+
+
+def _broad(relief: Relief, level: Level, cells: grid.Shape) -> list[np.ndarray | float]:
+    """The smooth field's own opinion, and what a misjudged shutter or vignette follows: the place, and the path."""
+    shake, (y, x) = relief.model.shake, np.ix_(*(np.linspace(-1, 1, count) for count in cells))
+    opinion = np.tensordot(relief.axes.T, grid.spread(relief.field, cells) - relief.model.layers(cells)[:2], 1)
+    chord = relief.axes.T @ (shake.poses[-1, :2] - shake.poses[0, :2]) * level.focal
+    return [*2 * opinion, x, y, *np.arcsinh(chord / 8), 10 * shake.rolling]
 
 
 def _found(relief: Relief, level: Level, cells: grid.Shape) -> list[np.ndarray]:
