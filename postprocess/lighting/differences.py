@@ -5,6 +5,7 @@ Where something moved, the ratio has the texture of the thing, or of what it hid
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -61,6 +62,8 @@ _ON_STREAKS, _LARGEST_STREAK = 0.7, 0.005
 _SHAKEN_ALONG = 0.22
 """A part is light if a gain on the sharp image, carried through the shake, leaves under this share of its ratio. A
 thing that moves has a blur of its own, which no such gain can give."""
+_TINTED = 0.5
+"""That gain is grey, so it does not excuse a part if this share of it has another hue."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,8 @@ class LogPair:
         self.usable = cv2.erode(samples.usable.view(np.uint8), np.ones((3, 3))).view(bool)
         level = samples.level + _AMONG_LAMPS * samples.beyond_usable
         self.near, fill, self.dark = Near(self.usable, _NEAR), Near(samples.usable, _WIDE), DARK * level
-        self._colours, self._black = (samples.observed, model), _BLACK * samples.level
+        self._colours = samples.observed, model
+        self._lifted = [np.maximum(image, 0) + _BLACK * samples.level for image in self._colours]
         feeble = _FEEBLE * mean_channel(np.maximum(model, 0))[..., None]
         seen, expected = (np.log(np.maximum(image, feeble) + self.dark) for image in self._colours)
         colours = mean_channel((seen - expected) ** 2)
@@ -96,10 +100,14 @@ class LogPair:
 
     def beyond_light(self) -> np.ndarray:
         """Where the brightness or the hue differs by more than a reflection or flicker makes it."""
-        seen, expected = (np.maximum(image, 0) + self._black for image in self._colours)
+        seen, expected = map(mean_channel, self._lifted)
+        return (np.abs(np.log(seen / expected)) > _BRIGHTEST_REFLECTION) | self.tinted
+
+    @cached_property
+    def tinted(self) -> np.ndarray:
+        seen, expected = self._lifted
         cosines = mean_channel(seen * expected) / np.sqrt(mean_channel(seen**2) * mean_channel(expected**2))
-        gains = mean_channel(seen) / mean_channel(expected)
-        return (np.abs(np.log(gains)) > _BRIGHTEST_REFLECTION) | (cosines < np.cos(_TINT))
+        return cosines < np.cos(_TINT)
 
     def visible(self) -> np.ndarray:
         """Where the difference would show in a JPEG. In a nearly black part, a large ratio may be a code or two."""
@@ -166,5 +174,6 @@ def _excused(
     level = (mean(np.abs(rough) < _LEVEL * size) > _LEVEL_SHARE) & (mean(covered) < _LEVEL_SHARE)
     excused = (sizes < _SPECK * moved.size) | lamps | (level & (np.abs(ratio) > _ONE_SIGN * mean(size)))
     if misfit is not None:
-        excused |= mean(cv2.resize(misfit**2, moved.shape[::-1])) < _SHAKEN_ALONG**2 * mean(size**2)
+        by_gain = mean(cv2.resize(misfit**2, moved.shape[::-1])) < _SHAKEN_ALONG**2 * mean(size**2)
+        excused |= by_gain & (mean(pair.tinted) < _TINTED)
     return excused[parts]

@@ -100,3 +100,14 @@ def test_a_real_flat_print_asks_for_a_relief_and_gets_none(name, real_data):
     assert "with_relief" in found.seconds
     assert found.warp.relief is None
     assert (found.mask == 0).mean() < 0.02
+
+
+def test_a_thing_of_another_hue_in_the_sharp_frame_alone_is_no_reflection(scene):
+    """It is plain before a plain wall, so in grey a gain explains it."""
+    wall = scene.copy()
+    wall[90:270, 200:320] = (0.1, 0.03, 0.12)
+    sharp = wall.copy()
+    sharp[130:230, 240:280] = (0.06, 0.25, 0.08)
+    found, _, _ = aligned(sharp, exposed(wall, POST, [(1.5, 0)] * len(PATH)))
+    assert "with_relief" in found.seconds
+    assert [check.name for check in found.checks if not check.passed] == ["moved_share"]
