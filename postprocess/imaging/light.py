@@ -47,10 +47,13 @@ class Light:
         sums, counts = (smooth(image, 0.6) for image in coarse)
         return np.moveaxis(sums / np.maximum(counts, 1e-3), 2, 0)
 
-    def smoothed(self, sigma: float) -> np.ndarray:
-        """With NaN wherever a clipped light or the picture's edge reaches."""
+    def smoothed(self, sigma: float, drowned: float = 0) -> np.ndarray:
+        """With NaN wherever a clipped light or the picture's edge reaches.
+
+        For a grey image, `drowned` times a place's light may be clipped too.
+        """
         values = smooth(self.values, sigma)
-        values[smooth(self.clipped, sigma) > _TAINTED] = np.nan
+        values[smooth(self.clipped, sigma) > _TAINTED + (drowned * values if drowned else 0)] = np.nan
         return values
 
     def bent(self, amounts: np.ndarray) -> Light:

@@ -13,6 +13,8 @@ from postprocess.shake import Shake, flows, reblur
 _FEWEST_POINTS = 50
 _INTERPOLATION_VARIANCE = 0.2
 """Sampling between pixels smooths the sharp image by this much, so it is smoothed less beforehand."""
+_DROWNED = 0.4
+"""A bright surface whose highlights clip here and there loses little of its light, and still shows where it is."""
 _VARIANCE_PER_MEDIAN = 2.2
 """Of a squared Gaussian variable."""
 _TRUST = (0.6, 0.3, 0.1)
@@ -96,8 +98,8 @@ class Level:
         # Smoothing makes neighbouring points say the same, so each counts as only part of a measurement.
         self.redundancy = max(4 * np.pi * sigma**2 / stride**2, 1)
         self._sharp_sigma = np.sqrt(sigma**2 - _INTERPOLATION_VARIANCE)
-        self._smoothed = self.sharp.smoothed(self._sharp_sigma)
-        self.observed = self.blur.smoothed(sigma)[self.samples].ravel()
+        self._smoothed = self.sharp.smoothed(self._sharp_sigma, _DROWNED)
+        self.observed = self.blur.smoothed(sigma, _DROWNED)[self.samples].ravel()
         self.by_tone = np.zeros((len(tone.BEND_RANGES), len(self.observed)), np.float32)
         self.may_roll = False
         """Whether the poses are in order, so that a rolling shutter can be fitted."""
