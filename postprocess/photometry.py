@@ -1,6 +1,6 @@
 """Photometric alignment: giving the sharp image the blurred one's brightness and colour."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -8,8 +8,10 @@ import numpy as np
 from postprocess.imaging import grid, tone
 from postprocess.imaging.light import Light
 from postprocess.imaging.pixels import brightest
+from postprocess.imaging.warp import Box
 from postprocess.job import Job
 from postprocess.lighting.differences import Differences, LogPair, tell_apart
+from postprocess.lighting.glows import glow_gains
 from postprocess.lighting.local import LocalGain, fit_local_gain
 from postprocess.lighting.samples import Samples
 from postprocess.lighting.smooth import SmoothGain, fit_smooth_gain
@@ -26,6 +28,8 @@ class LightMatch:
     """For each rendering."""
     local: LocalGain | None
     """For reflections and lamps that flicker, if there are any."""
+    glows: np.ndarray | None
+    """Gains for the fit's pixels, around clipped lamps."""
     differences: Differences
     left: LogPair
     """What remains once the light is matched."""
@@ -47,12 +51,19 @@ def compare_light(job: Job, sharp: dict[str, Light], blur: dict[str, Light], fit
     found = tell_apart(guide, left, fit.relief.misfit if fit.relief else None)
     compared = ~found.differs | (found.moved & (not job.moving))
     mismatch = max(samples[name].mismatch(each, compared) for name, each in models.items())
-    local = None
-    if not job.moving:
-        local = fit_local_gain(guide, model, smooth[job.guide].level, found.lit, found.differs & ~found.lit)
-    return LightMatch(
-        smooth, local, found, LogPair(guide, model * local.effect[..., None]) if local else left, mismatch
-    )
+    if job.moving:
+        return LightMatch(smooth, None, None, found, left, mismatch)
+    local = fit_local_gain(guide, model, smooth[job.guide].level, found.lit, found.differs & ~found.lit)
+    light = guide.sharp.values
+    relit = replace(guide.sharp, values=_relit(light, smooth[job.guide], local, light.shape[:2], np.s_[0:, 0:]))
+    glows = glow_gains(*(each.grey().bent(fit.model.tone) for each in (relit, blur[job.guide])), poses)
+    left = LogPair(guide, model * local.effect[..., None]) if local else left
+    return LightMatch(smooth, local, glows, found, left, mismatch)
+
+
+def _relit(light: np.ndarray, smooth: SmoothGain, local: LocalGain | None, shape: grid.Shape, box: Box) -> np.ndarray:
+    relit = smooth.apply(light, shape, box)
+    return relit * local.gains(light, smooth.level, shape, box) if local else relit
 
 
 def relight(job: Job, pair: Trimmed, match: LightMatch | None) -> Trimmed:
@@ -64,9 +75,9 @@ def relight(job: Job, pair: Trimmed, match: LightMatch | None) -> Trimmed:
         for rows in grid.strips(truth.shape[:2]):
             box = slice(top + rows.start, top + rows.stop), slice(left, left + truth.shape[1])
             light = truth[rows] if job.is_linear(name) else tone.to_light(truth[rows])
-            relit = match.smooth[name].apply(light, shape, box)
-            if match.local:
-                relit *= match.local.gains(light, match.smooth[name].level, shape, box)
+            relit = _relit(light, match.smooth[name], match.local, shape, box)
+            if match.glows is not None:
+                relit *= grid.interpolate(match.glows[None], shape, box[0])[0, :, box[1], None]
             _keep_white(light, relit)
             truth[rows] = relit if job.is_linear(name) else tone.from_light(relit)
     return pair.with_truths({}, relighting={name: gain.to_json() for name, gain in match.smooth.items()})

@@ -109,3 +109,14 @@ def test_a_plain_passer_by_is_not_taken_for_a_reflection(scene, colour):
     assert failed == ["moved_share"]
     assert marked[110:200, 140:185].mean() > 0.9
     assert truth[110:200, 140:185].mean() == pytest.approx(scene[110:200, 140:185].mean(), rel=0.05)
+
+
+@pytest.mark.parametrize("flicker", [0.6, 1, 1.45])
+def test_a_clipped_lamps_glow_is_matched_and_its_streak_not_painted(scene, flicker):
+    distance = np.hypot(*(np.indices(SHAPE) - np.reshape((150, 170), (2, 1, 1))))[..., None]
+    night = (0.2 * scene + 30 * np.exp(-((distance / 2) ** 4)) + 0.4 * np.exp(-distance / 4)).astype(np.float32)
+    truth, _, failed, _ = aligned(night * (1 + (flicker - 1) * np.exp(-((distance / 12) ** 4))), shaken(night, PATH))
+    glow, beyond = ((distance[..., 0] > near) & (distance[..., 0] < far) for near, far in ((5, 9), (18, 30)))
+    assert failed == []
+    assert np.abs(np.log(truth / night))[glow].mean() < 0.1
+    assert np.abs(np.log(truth / night))[beyond].mean() < 0.03
