@@ -86,6 +86,10 @@ class Shake:
         poses[:, :2] += np.outer(np.linspace(-1, 1, len(poses)), np.sqrt(3 * variances[-1]) * axes[:, -1])
         return Shake(poses, steady=True)
 
+    def spread(self, focal: float) -> float:
+        """The root mean square distance of the frame's centre from its mean position, in pixels."""
+        return focal * float(np.sqrt(self.poses[:, :2].var(0).sum()))
+
     def length(self, focal: float) -> float:
         """Of the path, in pixels."""
         return float(np.linalg.norm(np.diff(self.path(focal), axis=0), axis=1).sum())

@@ -13,8 +13,9 @@ from postprocess.shake import Shake, flows, reblur
 _FEWEST_POINTS = 50
 _INTERPOLATION_VARIANCE = 0.2
 """Sampling between pixels smooths the sharp image by this much, so it is smoothed less beforehand."""
-_DROWNED = 0.4
-"""A bright surface whose highlights clip here and there loses little of its light, and still shows where it is."""
+_DROWNED = (8, 13), (0.4, 0)
+"""By the shake's spread, see `Light.smoothed`. A bright surface whose highlights clip here and there still shows where it
+is. The light that it lost would shift a long streak, though."""
 _VARIANCE_PER_MEDIAN = 2.2
 """Of a squared Gaussian variable."""
 _TRUST = (0.6, 0.3, 0.1)
@@ -98,8 +99,9 @@ class Level:
         # Smoothing makes neighbouring points say the same, so each counts as only part of a measurement.
         self.redundancy = max(4 * np.pi * sigma**2 / stride**2, 1)
         self._sharp_sigma = np.sqrt(sigma**2 - _INTERPOLATION_VARIANCE)
-        self._smoothed = self.sharp.smoothed(self._sharp_sigma, _DROWNED)
-        self.observed = self.blur.smoothed(sigma, _DROWNED)[self.samples].ravel()
+        drowned = float(np.interp(model.shake.spread(self.focal), *_DROWNED))
+        self._smoothed = self.sharp.smoothed(self._sharp_sigma, drowned)
+        self.observed = self.blur.smoothed(sigma, drowned)[self.samples].ravel()
         self.by_tone = np.zeros((len(tone.BEND_RANGES), len(self.observed)), np.float32)
         self.may_roll = False
         """Whether the poses are in order, so that a rolling shutter can be fitted."""
@@ -191,7 +193,7 @@ class Level:
         variances = _TRUST[0] * noise + _TRUST[1] * nearby + _TRUST[2] * squares
         weights = evenness / np.sqrt(variances * float(self.redundancy))
         if self.sight.moving:
-            spread = self.focal**2 * model.shake.poses[:, :2].var(0).sum() / _STILL**2
+            spread = (model.shake.spread(self.focal) / _STILL) ** 2
             weights *= np.maximum(1 - (nearby / (float(np.clip(_MOVER[0] * spread, *_MOVER)) * noise)) ** 2, 0)
         return Comparison(views, reblurred, outward, later, residuals, evenness, squares, noise, weights)
 

@@ -62,8 +62,8 @@ class Stage:
 _POSES, _RESEAT, _FILL, _FIELD, _TONE = Update
 _SCHEDULE = (
     Stage(5.0, 5, (*[_POSES] * 6, _RESEAT, *[_POSES] * 3)),
-    Stage(2.6, 4, (_POSES, _POSES, _RESEAT, _TONE, *[_POSES] * 3)),
-    Stage(2.6, 4, (_TONE, _POSES, _FIELD, _POSES, _POSES, _RESEAT, _POSES, _POSES, _FIELD, _POSES), (0.1, 0.03)),
+    Stage(2.6, 4, (_FILL, _POSES, _POSES, _RESEAT, _TONE, *[_POSES] * 3)),
+    Stage(2.6, 4, (_FILL, _TONE, _POSES, _FIELD, _POSES, _POSES, _RESEAT, _POSES, _POSES, _FIELD, _POSES), (0.1, 0.03)),
     Stage(1.4, 3, (_FILL, _TONE, *[_POSES] * 3, _FIELD, _POSES, _POSES, _FIELD, _POSES, _FIELD, _POSES), (0.01,) * 3),
 )
 _SHORT_SCHEDULE = (
