@@ -20,6 +20,7 @@ from postprocess.kernel import centroid, estimate_kernel
 from postprocess.rectification import Drawn, draw_sharp, rectify
 from postprocess.shake.comparison import Sight
 from postprocess.shake.fit import Fit, refine
+from postprocess.shake.near_things import with_finer_relief
 
 _ANGLES = 720
 _MOST_REFINEMENTS = 3
@@ -49,7 +50,7 @@ def rough_guess(job: Job, mirrored: bool = False) -> Warp:
 def refined(job: Job, fit: Fit) -> Fit:
     """For an output larger than the paper's, the fit carried on in finer pictures, up to half the output's size."""
     name, factor = job.guide, job.enlargement
-    for _ in range(_MOST_REFINEMENTS):
+    for turn in range(_MOST_REFINEMENTS):
         if factor < 2 or not fit.can_be_refined:
             break
         finer = replace(job, pictures={name: job.pictures[name]}).reduced(factor)
@@ -57,6 +58,8 @@ def refined(job: Job, fit: Fit) -> Fit:
         fit = refine(
             fit, sight_of(finer, Light.of(blur.images[name], job.is_linear(name), blur.valid, finer.canvas.shape))
         )
+        if turn == 0:  # At larger sizes still, near things would stand out further than the network knows.
+            fit = with_finer_relief(fit)
         factor = (factor + 1) // 2
     return fit
 

@@ -165,7 +165,7 @@ class Level:
         return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderValue=np.nan) * gain
 
     def apply_gain(self, log_gain: np.ndarray) -> None:
-        self.corrected = self.corrected * np.exp(grid.spread(log_gain, self.shape))
+        self.corrected = self.corrected * grid.spread(np.exp(log_gain), self.shape)
 
     def compare_anew(self, model: BlurModel) -> Comparison:
         """For a model whose field or relief is not the last one's."""

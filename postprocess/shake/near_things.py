@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from postprocess.imaging import grid
 from postprocess.shake.backdrop import parallax
 from postprocess.shake.comparison import BlurModel, Comparison
 from postprocess.shake.fit import Fit, Sought
@@ -39,6 +40,19 @@ def with_relief(fit: Fit) -> Fit:
     if polished and not level.sight.moving:
         return Fit(polished.model, level, comparison, found)
     return replace(fit, relief=found)
+
+
+def with_finer_relief(fit: Fit) -> Fit:
+    """For a fit that `refine` has just enlarged: the mean of its relief and one that is sought anew at this size."""
+    coarse, level = fit.model, copy(fit.level)
+    if coarse.relief is None or not can_polish(coarse.shake, level.focal):
+        return fit
+    smooth = replace(coarse, field=coarse.field + grid.gather(coarse.relief, coarse.field.shape[1:]), relief=None)
+    fine = polish(find_relief(smooth, level, level.compare_anew(smooth)), level).model
+    assert fine.relief is not None
+    cells = fine.relief.shape[1:]
+    model = replace(fine, relief=fine.relief + (coarse.layers(cells) - fine.layers(cells)) / 2)
+    return Fit(model, level, level.compare_anew(model))
 
 
 def _flattened(model: BlurModel, fit: Fit) -> Comparison:

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from ingest.files.images import read_image
+from postprocess import registration
 from postprocess.align import align
 from postprocess.imaging import grid, tone
-from tests.postprocess.planted import HOOK, SHAPE, leaves, move, noisy, shift
+from tests.postprocess.planted import HOOK, SHAPE, leaves, move, noisy, shaken, shift
 
 PATH = HOOK - HOOK.mean(0)
 POST, BOUGH = np.s_[40:260, 150:172], np.s_[60:120, 200:260]
@@ -111,3 +112,22 @@ def test_a_thing_of_another_hue_in_the_sharp_frame_alone_is_no_reflection(scene)
     found, _, _ = aligned(sharp, exposed(wall, POST, [(1.5, 0)] * len(PATH)))
     assert "with_relief" in found.seconds
     assert [check.name for check in found.checks if not check.passed] == ["moved_share"]
+
+
+def test_a_large_pictures_relief_is_sought_again_at_a_finer_size(monkeypatch):
+    shape, post = (1100, 1200), np.s_[100:1000, 450:510]
+    scene, cover = leaves(shape=shape), np.zeros((*shape, 1), np.float32)
+    cover[post] = 1
+    thing, share = (move(image, shift(2.5, 0)).reshape(*shape, -1) for image in (scene * cover, cover))
+    pair = [tone.from_light(image) for image in (noisy(scene, 0.002), shaken(thing + (1 - share) * scene, PATH[::2]))]
+    wanted = np.zeros((2, *shape))
+    wanted[0] = 2.5 * share[..., 0] + PATH[::2, 0].mean()
+    wanted[1] = PATH[::2, 1].mean()
+
+    def error():
+        moved = grid.centres(shape, shape) - align(*pair).work.warp.sources(shape, shape)
+        return np.hypot(*(moved - wanted))[100:1000, 420:540].mean()
+
+    finer = error()
+    monkeypatch.setattr(registration, "with_finer_relief", lambda fit: fit)
+    assert finer < 0.9 * error()
