@@ -14,7 +14,7 @@ from scipy.sparse.linalg import cg
 from postprocess.imaging import grid
 from postprocess.imaging.light import DARK
 from postprocess.imaging.pixels import resize
-from postprocess.imaging.warp import Box, transform, translation, zoom
+from postprocess.imaging.warp import Box, transform, zoom
 from postprocess.lighting.samples import Samples, mean_channel
 
 _FEWEST_CELLS = 20
@@ -37,16 +37,14 @@ class LocalGain:
     """A gain of slope * log(light) + intercept, with both given for cells (a guided filter)."""
 
     lines: np.ndarray
-    """(cell rows, cell columns, 2): slope and intercept."""
+    """(2, cell rows, cell columns): slope and intercept."""
     effect: np.ndarray
     """The factor by which it changes the model of the blurred image, for each cell."""
 
     def gains(self, light: np.ndarray, level: float, shape: grid.Shape, box: Box) -> np.ndarray:
         """For `light`, which is the `box` of a frame of `shape` whose mean is `level`: (rows, columns, 1)."""
-        to_cells = zoom(*np.divide(self.lines.shape[:2], shape)[::-1]) @ translation(box[1].start, box[0].start)
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        lines = cv2.warpAffine(self.lines, to_cells[:2], light.shape[1::-1], None, flags, cv2.BORDER_REPLICATE)
-        return np.clip(lines[..., 0] * _log_light(light, level) + lines[..., 1], *_GAINS)[..., None]
+        slope, intercept = grid.interpolate(self.lines, shape, box[0])[..., box[1]]
+        return np.clip(slope * _log_light(light, level) + intercept, *_GAINS)[..., None]
 
 
 def fit_local_gain(
@@ -108,4 +106,4 @@ def _solve(design: sparse.csr_array, target: np.ndarray, free: np.ndarray, guide
 def _lines(gain: np.ndarray, guide: np.ndarray) -> np.ndarray:
     mean_gain, mean_guide, product, square = (cv2.blur(x, (3, 3)) for x in (gain, guide, gain * guide, guide * guide))
     slope = cv2.blur((product - mean_gain * mean_guide) / (square - mean_guide**2 + _FLAT), (3, 3))
-    return np.dstack([slope, gain - slope * guide])
+    return np.array([slope, gain - slope * guide])

@@ -14,8 +14,8 @@ _FEWEST_POINTS = 50
 _INTERPOLATION_VARIANCE = 0.2
 """Sampling between pixels smooths the sharp image by this much, so it is smoothed less beforehand."""
 _DROWNED = (8, 13), (0.4, 0)
-"""By the shake's spread, see `Light.smoothed`. A bright surface whose highlights clip here and there still shows where it
-is. The light that it lost would shift a long streak, though."""
+"""For `Light.smoothed`, by the shake's spread. A bright surface whose highlights clip here and there still shows where
+it is. The light that it lost would shift a long streak, though."""
 _VARIANCE_PER_MEDIAN = 2.2
 """Of a squared Gaussian variable."""
 _TRUST = (0.6, 0.3, 0.1)
