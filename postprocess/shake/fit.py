@@ -73,8 +73,8 @@ _SHORT_SCHEDULE = (
     ),
     Stage(1.4, 3, (_FILL, _TONE, _POSES, _POSES, _FIELD, _POSES, _POSES, _FIELD, _POSES), (0.01,) * 2),
 )
-_FEW_POSES = 12
-"""So few, which is a shake of under about 25 output pixels, settle in the short schedule."""
+_FEW_POSES, _MANY_POSES = 12, 30
+"""So few, which is a shake of under about 25 output pixels, settle in the short schedule. So many need a refinement."""
 _REFINEMENT = Stage(1.4, 3, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _FILL, _POSES, _FIELD, *[_POSES] * 4), (0.01,))
 
 _CELLS, _SMALLEST_CELL = 22, 17
@@ -167,7 +167,8 @@ def fit_shake(sight: Sight) -> Fit:
             break
     if not sight.moving:
         # By the usual residual: a wrong shake can lower the mean one, by smearing a reflection.
-        return min(fits, key=lambda fit: fit.comparison.noise)
+        best = min(fits, key=lambda fit: fit.comparison.noise)
+        return best if len(best.model.shake.poses) < _MANY_POSES else _run((_REFINEMENT,), best.model, sight)
     # Poses that first followed a moving thing are slow to leave it.
     return _steadied(_run((_REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight))
 
@@ -210,7 +211,8 @@ def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:
             if step is Update.FILL:
                 gap = float(np.interp(model.shake.length(level.focal), _LENGTHS, _GAPS))
                 model.shake = fill_gaps(model.shake, level.focal, gap * stage.sigma)
-                level.may_roll = not sight.moving  # The ground under a travelling rig also blurs more in lower rows.
+                # The ground under a travelling rig also blurs more in lower rows, and a rough path can mimic that too.
+                level.may_roll = not sight.moving and stage.sigma <= _SCHEDULE[-1].sigma
                 continue
             if step is Update.TONE:
                 if not sight.exactly_linear:
