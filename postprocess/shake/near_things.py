@@ -14,11 +14,11 @@ from postprocess.shake.relief import find_relief
 
 _BENT = 0.1
 """The field's mean parallax, in the fit's pixels. Before a flat wall it is seldom half this."""
-_WEAK, _STRONG = 0.001, 0.02
-"""The relief's evidence. Under the first it is not worth polishing, unless the field is bent."""
-_BORNE_OUT = 0.01, -0.012
-"""For weak and for strong evidence, the least advantage of a polished relief over the field. The network expects a
-street, and can make one of a flat print. That then fits worse."""
+_WEAK = 0.001
+"""A relief with less evidence is not worth polishing, unless the field is bent."""
+_BORNE_OUT = 0.01
+"""The least advantage of a polished relief over the field. The network expects a street, and can make one of a flat
+print. That then fits hardly better, or worse."""
 
 
 def is_bent(fit: Fit) -> bool:
@@ -33,8 +33,7 @@ def with_relief(fit: Fit) -> Fit:
     has_depth = rough.evidence > _WEAK or is_bent(fit)
     polished = polish(rough, level) if has_depth and can_polish(fit.model.shake, level.focal) else None
     comparison = level.compare_anew(polished.model if polished else rough.model)
-    least = np.interp(rough.evidence, (_WEAK, _STRONG), _BORNE_OUT)
-    if polished and _advantage(comparison, _flattened(polished.model, fit)) < least:
+    if polished and _advantage(comparison, _flattened(polished.model, fit)) < _BORNE_OUT:
         polished = None
     found = Sought(rough.evidence, (comparison.residuals * comparison.evenness**2).reshape(level.cells), polished)
     if polished and not level.sight.moving:
