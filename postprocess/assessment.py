@@ -14,8 +14,7 @@ from postprocess.imaging.pixels import grey
 from postprocess.imaging.resampling import Canvas
 from postprocess.imaging.warp import Warp, transform, translation
 from postprocess.job import Job
-from postprocess.measures import sharpness
-from postprocess.measures.lamps import longest_smear
+from postprocess.measures import lamps, sharpness
 from postprocess.measures.residuals import Leftovers, examine
 from postprocess.photometry import LightMatch
 from postprocess.rectification import Drawn, common_box, draw_sharp, rectify
@@ -168,10 +167,14 @@ def _spectra(job: Job, sharp: Drawn, blur: Drawn, plain: np.ndarray) -> _Spectra
 
 
 def _smear_and_defocus(job: Job, spectra: _Spectra, path: np.ndarray, clipped: np.ndarray) -> tuple[float, float]:
-    smear = sharpness.smear_length(spectra.for_smear)
+    smear, shapes = sharpness.smear_length(spectra.for_smear), lamps.lamp_shapes(clipped)
+    scale = job.canvas.shape[0] / len(clipped)
     # A scene's own grain can give the spectrum stripes, but it leaves the lamps round.
-    if smear is None or smear > longest_smear(clipped) * job.canvas.shape[0] / len(clipped):
+    if smear is None or smear > scale * lamps.longest_smear(shapes):
         smear = _smear_from_speed(job, path)
+    # Clipped lamps can drown the stripes, but then show the smear themselves.
+    if (line := lamps.common_smear(shapes)) and sharpness.is_soft_along(spectra.for_smear, line[1]):
+        smear = max(smear, scale * line[0])
     if job.is_reference:  # Both frames have the same smear, and no other blur.
         return smear, sharpness.focus_difference(spectra.sharp, spectra.blur, path[:1], 0)
     return smear, sharpness.focus_difference(spectra.sharp, spectra.blur, shake.with_ends(path), smear)

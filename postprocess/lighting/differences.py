@@ -62,7 +62,7 @@ _ON_STREAKS, _LARGEST_STREAK = 0.7, 0.005
 _SHAKEN_ALONG = 0.22
 """A part is light if a gain on the sharp image, carried through the shake, leaves under this share of its ratio. A
 thing that moves has a blur of its own, which no such gain can give."""
-_TINTED = 0.5
+_TINTED = 0.2
 """That gain is grey, so it does not excuse a part if this share of it has another hue."""
 
 

@@ -1,4 +1,4 @@
-"""What a picture's small lamps say of its smear: none can be rounder than the smear leaves it."""
+"""What a picture's small lamps say of its smear: none is rounder than it leaves them, and all are drawn out alike."""
 
 import math
 
@@ -14,20 +14,41 @@ _ROUNDEST = 0.25
 """The quantile of the lamps that is trusted, since many are long by themselves."""
 _MARGIN = 2.5
 """A faint lamp clips along only a part of its smear."""
+_ALIKE, _MOST = 0.6, 0.62
+"""The second share of the lamps must be drawn out as the median one is, to within the first."""
+_THINNEST = 0.4
+"""A lamp's variance across. What is thinner is a piece of a highlight along an edge, and those do run one way."""
+_BLOOM = 1.0
+"""A lamp clips this many pixels further than its smear."""
 
 
-def longest_smear(clipped: np.ndarray) -> float:
-    """In the pixels of `clipped`, which holds the share of each that clipped. Infinite if there are too few lamps."""
+def lamp_shapes(clipped: np.ndarray) -> np.ndarray:
+    """The covariance of each small lamp's x and y. `clipped` holds the share of each pixel that clipped."""
     _, labels, boxes, _ = cv2.connectedComponentsWithStats((clipped > _LIT).view(np.uint8))
-    excesses = [
-        _elongation(labels[top : top + rows, left : left + columns] == label)
+    shapes = [
+        np.cov(np.nonzero(labels[top : top + rows, left : left + columns] == label)[::-1], bias=True)
         for label, (left, top, columns, rows, area) in enumerate(boxes)
         if label and _AREAS[0] <= area <= _AREAS[1]
     ]
-    return _MARGIN * float(np.quantile(excesses, _ROUNDEST)) if len(excesses) >= _FEWEST else math.inf
+    return np.reshape(shapes, (-1, 2, 2))
 
 
-def _elongation(lamp: np.ndarray) -> float:
-    """By how much the ellipse of the same spread is longer than it is wide."""
-    width, length = 4 * np.sqrt(np.abs(np.linalg.eigvalsh(np.cov(np.nonzero(lamp), bias=True))))
-    return float(length - width)
+def longest_smear(shapes: np.ndarray) -> float:
+    """From how much longer than wide the roundest lamps are. Infinite if there are too few."""
+    if len(shapes) < _FEWEST:
+        return math.inf
+    widths, lengths = 4 * np.sqrt(np.abs(np.linalg.eigvalsh(shapes))).T
+    return _MARGIN * float(np.quantile(lengths - widths, _ROUNDEST))
+
+
+def common_smear(shapes: np.ndarray) -> tuple[float, float] | None:
+    """The length and the degrees of a line that most lamps are drawn out along, whatever their sizes."""
+    if len(shapes) < _FEWEST:
+        return None
+    # A line adds a twelfth of its squared length to this, at twice its angle. A round lamp adds nothing.
+    stretches = shapes[:, 0, 0] - shapes[:, 1, 1] + 2j * shapes[:, 0, 1]
+    usual = np.median(stretches.real) + 1j * np.median(stretches.imag)
+    alike = (np.abs(stretches - usual) < _ALIKE * abs(usual)) & (np.linalg.eigvalsh(shapes)[:, 0] > _THINNEST)
+    if alike.mean() < _MOST:
+        return None
+    return math.sqrt(12 * abs(usual)) - _BLOOM, float(np.angle(usual, deg=True) / 2 % 180)

@@ -42,6 +42,10 @@ _AGREEMENT = 2
 """The high ring is believed of the sharp camera up to this many times the middle one's variance."""
 _EVIDENCE = 0.22
 """The share of a spectrum's unexplained pattern that a smear must account for to be believed."""
+_SOFT = 1.0
+"""The log ratio of fine detail across a direction and along it, from which that is soft."""
+_HIDDEN_BY_SHAKE = 2
+"""Where the blurred image has more detail than the sharp one, the shake still hides some of the difference."""
 _LENGTH_BIAS = 0.65
 """A smear reads about this much too long: it grows towards the frame's edges, and noise shifts its stripes."""
 _LOSS_BY_SMEAR = 0.035
@@ -71,9 +75,19 @@ def smear_length(spectra: np.ndarray) -> float | None:
     return _smear_in(spectra[_most_textured(spectra, 0.4)]) or _smear_in(spectra[_most_textured(spectra, 0.18)])
 
 
-def _smear_in(spectra: np.ndarray) -> float | None:
+def is_soft_along(spectra: np.ndarray, degrees: float) -> bool:
+    """Whether fine detail is missing in this direction, as a smear would leave it."""
+    across, along = _smear_bank().wedges[:, round(degrees) % 180] @ _usual_power(spectra[_most_textured(spectra, 0.4)])
+    return bool(np.log(across / along) > _SOFT)
+
+
+def _usual_power(spectra: np.ndarray) -> np.ndarray:
     powers = spectra[:, _SMEAR_BAND]
-    power, bank = (powers / powers.mean(1, keepdims=True)).mean(0), _smear_bank()
+    return (powers / powers.mean(1, keepdims=True)).mean(0)
+
+
+def _smear_in(spectra: np.ndarray) -> float | None:
+    power, bank = _usual_power(spectra), _smear_bank()
     logs = np.log(power)
     stripes = logs - logs @ bank.mimics @ bank.mimics.T
     explained = (2 * bank.stripes @ stripes - bank.stripe_energies) / (stripes @ stripes + 1e-9)
@@ -93,7 +107,7 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
     A shake is a thin line, which lets some fine detail through in every tile. A lens out of focus does not.
     """
     x, y = _thin_line(path)
-    textured = _most_textured(sharp + blur, 0.25)
+    textured, beyond = _most_textured(sharp + blur, 0.25), max(_ratios_by_direction(sharp, blur, _MIDDLE).max(), 1)
     sharp_noise, blur_noise = _noise(sharp), _noise(blur)
     sharp, blur, passed = sharp[textured], blur[textured], []
     for ring in (_LOW, _MIDDLE, _HIGH):
@@ -112,7 +126,9 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
     in_blur = max(high[0], _MIDDLE_TRUST[0] * middle[0]) if high[0] > 0 else 0
     # A lens takes its share of every ring. What shows in the high one alone is a stripe of the shake's own spectrum.
     in_sharp = max(min(-high[1], -_AGREEMENT * middle[1]), -_MIDDLE_TRUST[1] * middle[1], 0)
-    in_sharp *= _UNDERSTATED if len(path) > 1 else 1
+    if len(path) > 1:
+        # The path shrinks to make up for a soft sharp image. But no shake leaves more detail than it was given.
+        in_sharp = max(_UNDERSTATED * in_sharp, _HIDDEN_BY_SHAKE * np.log(beyond) / (_FREQUENCY[_MIDDLE] ** 2).mean())
     return float(np.sqrt(in_blur) if in_blur >= in_sharp else -np.sqrt(in_sharp))
 
 
@@ -121,13 +137,18 @@ def detail_ratio(sharp: np.ndarray, blur: np.ndarray) -> float:
 
     It counts for less if there is a direction with clearly less: both are then blurred.
     """
+    ratios = _ratios_by_direction(sharp, blur, _HIGH)
+    return float(ratios.max() * np.clip(ratios.min() / _EQUAL, 0, 1))
+
+
+def _ratios_by_direction(sharp: np.ndarray, blur: np.ndarray, ring: np.ndarray) -> np.ndarray:
     textured = _most_textured(sharp + blur, 0.25)
     sectors = np.rint(np.arctan2(_DOWN, _ACROSS) * _SECTORS / np.pi) % _SECTORS
     floor, sharp, blur, ratios = _noise(blur), sharp[textured], blur[textured], []
     for sector in range(_SECTORS):
-        sharps, blurs = (spectra[:, _HIGH & (sectors == sector)].mean(1) for spectra in (sharp, blur))
+        sharps, blurs = (spectra[:, ring & (sectors == sector)].mean(1) for spectra in (sharp, blur))
         ratios.append(np.median((blurs - floor) / sharps))
-    return float(np.max(ratios) * np.clip(np.min(ratios) / _EQUAL, 0, 1))
+    return np.array(ratios)
 
 
 def has_detail(spectra: np.ndarray) -> bool:

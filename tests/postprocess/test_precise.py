@@ -144,6 +144,12 @@ def test_a_soft_sharp_frame_is_blamed_on_its_own_camera(scene, blur, sigma):
     assert work.measures.defocus < -1.2
 
 
+def test_a_very_soft_sharp_frame_is_found_though_the_shake_shrinks_to_suit_it(scene):
+    blur = shaken(scene, HOOK * (1, 0.1))
+    soft = noisy(cv2.GaussianBlur(scene, (0, 0), 3.5), 0.006)
+    assert focus_difference(*(tile_spectra(grey(image)) for image in (soft, blur)), np.zeros((6, 3)), 0) < -3.5
+
+
 def test_the_reason_names_the_real_cause(scene, blur):
     def reason(*pair, **options):
         (only,) = [check.reason for check in align(*map(encoded, pair), **options).work.checks if not check.passed]
@@ -250,6 +256,7 @@ def test_the_authors_pair_is_accepted_and_improved(real_data):
         ("koehler/sharp/1.jpg", "koehler/blur/1_2.png", False),
         ("koehler/sharp/1.jpg", "koehler/blur/1_9.png", False),
         ("real-pairs/moving/sharp/rbi_bottom.png", "real-pairs/moving/blur/rbi_bottom.png", True),
+        ("real-pairs/moving/sharp/reloblur_6.png", "real-pairs/moving/blur/reloblur_6.png", True),
     ],
 )
 def test_published_pairs_are_accepted(real_data, sharp, blur, moving):
