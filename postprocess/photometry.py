@@ -56,7 +56,7 @@ def compare_light(job: Job, sharp: dict[str, Light], blur: dict[str, Light], fit
     local = fit_local_gain(guide, model, smooth[job.guide].level, found.lit, found.differs & ~found.lit)
     light = guide.sharp.values
     relit = replace(guide.sharp, values=_relit(light, smooth[job.guide], local, light.shape[:2], np.s_[:, :]))
-    glows = glow_gains(*(each.grey().bent(fit.model.tone) for each in (relit, blur[job.guide])), poses)
+    glows = glow_gains(relit.grey().bent(fit.model.tone), blur[job.guide].grey().bent(fit.model.tone), poses)
     left = LogPair(guide, model * local.effect[..., None]) if local else left
     return LightMatch(smooth, local, glows, found, left, mismatch)
 

@@ -25,12 +25,12 @@ _BLOOM = 1.0
 def lamp_shapes(clipped: np.ndarray) -> np.ndarray:
     """The covariance of each small lamp's x and y. `clipped` holds the share of each pixel that clipped."""
     _, labels, boxes, _ = cv2.connectedComponentsWithStats((clipped > _LIT).view(np.uint8))
-    shapes = [
-        np.cov(np.nonzero(labels[top : top + rows, left : left + columns] == label)[::-1], bias=True)
+    lamps = [
+        cv2.moments((labels[top : top + rows, left : left + columns] == label).astype(np.uint8))
         for label, (left, top, columns, rows, area) in enumerate(boxes)
         if label and _AREAS[0] <= area <= _AREAS[1]
     ]
-    return np.reshape(shapes, (-1, 2, 2))
+    return np.reshape([[m[key] / m["m00"] for key in ("mu20", "mu11", "mu11", "mu02")] for m in lamps], (-1, 2, 2))
 
 
 def longest_smear(shapes: np.ndarray) -> float:

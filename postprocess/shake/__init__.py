@@ -1,6 +1,7 @@
 """A camera shake as a cloud of poses that share the exposure equally."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -72,6 +73,7 @@ class Shake:
         groups = fcluster(tree, max(_LONGEST_JUMP * np.median(tree[:, 2]), _SHORT_JUMP), "distance")
         return np.bincount(groups)[groups] < len(groups) / 4
 
+    @cached_property
     def in_order(self) -> Shake:
         """Along the shortest route through the poses, from the end nearer the sharp frame."""
         points = self._points(1)
@@ -96,7 +98,7 @@ class Shake:
 
     def path(self, focal: float) -> np.ndarray:
         """(count, 3): x, y and roll in pixels, in order."""
-        return self.in_order()._points(focal)
+        return self.in_order._points(focal)
 
     def _points(self, focal: float) -> np.ndarray:
         return -self.poses[:, :3] * focal * (1, 1, _ROLL_LEVER)

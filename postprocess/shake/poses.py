@@ -161,8 +161,8 @@ def _best_shares(comparison: Comparison) -> np.ndarray:
 
 def fill_gaps(shake: Shake, focal: float, widest: float) -> Shake:
     """In order, with as many poses along the path as it takes to bring their mean distance under `widest` pixels."""
-    shake, known = shake.in_order(), len(shake.poses)
     count = min(round(shake.length(focal) / widest), MOST_POSES)
+    shake, known = shake.in_order, len(shake.poses)
     if count < 1.2 * known:  # Too few more to be worth unsettling the rest.
         return shake
     times = (np.arange(count) + 0.5) / count * known - 0.5
