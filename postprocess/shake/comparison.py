@@ -20,11 +20,6 @@ _VARIANCE_PER_MEDIAN = 2.2
 """Of a squared Gaussian variable."""
 _TRUST = (0.6, 0.3, 0.1)
 """A point's variance mixes the usual one, its neighbourhood's and its own squared residual: a Cauchy-like loss."""
-_DIM = (0.5, 0.15)
-"""Light under this share of the mean is dark. The second is for moving scenes, where a dim background must still
-outvote a bright subject."""
-_PLAIN, _AROUND_EDGES, _LEAST_TELLING = 0.7, 1.5, 0.03
-"""A dark point counts less where the slopes around it are under this share of the mean. Around is in points."""
 _MOVER, _STILL = (9, 100), 1.0
 """In a moving scene, a neighbourhood with so many times the usual variance is left out altogether. The first is for a
 camera that is still, with poses under so many pixels from their mean. One that travels blurs near things more, and
@@ -114,19 +109,6 @@ class Level:
     @cached_property
     def shading(self) -> np.ndarray:
         return shading_terms(*self._rays)
-
-    @cached_property
-    def telling(self) -> np.ndarray:
-        """Near 0 where the blurred image is both dark and plain, and 1 where it is bright or has edges.
-
-        A night sky tells no shift. It would still decide the gain and the tone curve, by its veil of flare and its
-        crushed blacks, and the signs and lamps that do tell one would then pass for outliers.
-        """
-        light = np.maximum(self.observed, 0)
-        light /= max(float(np.nanmean(self.blur.values)), 1e-5)
-        slopes = np.nan_to_num(np.hypot(*np.gradient(np.sqrt(light + DARK).reshape(self.cells))))
-        edges = smooth(slopes, _AROUND_EDGES).ravel() / max(_PLAIN * slopes.mean(), 1e-9)
-        return np.clip(np.hypot(np.nan_to_num(light) / _DIM[self.sight.moving], edges), _LEAST_TELLING, 1)
 
     def apply_field(self, model: BlurModel) -> None:
         x, y, log_gain = model.layers(self.shape)

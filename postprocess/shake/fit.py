@@ -13,8 +13,8 @@ first pose to the last, in proportion to the row. The fit minimises
                                          +  priors on the slides, vignette, tone curve and rolling (poses.py)
 
 by Gauss-Newton steps, in turns on the poses and on the field, from coarse to fine. The weights w are found anew for
-each step (comparison.py), which makes the loss a robust one. Each point of the sharp image then belongs at its mean
-position over the poses. Last, near_things.py can put offsets and gains that step in the field's place.
+each step (comparison.py, votes.py), which makes the loss a robust one. Each point of the sharp image then belongs at
+its mean position over the poses. Last, near_things.py can put offsets and gains that step in the field's place.
 """
 
 from dataclasses import dataclass, replace
@@ -32,6 +32,11 @@ from postprocess.shake.field import improve_field
 from postprocess.shake.first_guess import guess_shakes
 from postprocess.shake.polish import Polished
 from postprocess.shake.poses import MOST_POSES, USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
+from postprocess.shake.votes import votes
+
+_WIDEST_GAP, _CLOSEST_GAP = 2.0, 1.4
+"""Between neighbouring poses, in sigmas of the smoothing. Wider ones show as separate copies of the picture."""
+_LENGTHS = (35, 55)
 
 
 class Update(Enum):
@@ -57,6 +62,9 @@ class Stage:
     softness: tuple[float, ...] = ()
     """For each FIELD step: bends under this many pixels cost as their square. It starts high, so that the edge of a
     near thing can form before small bends are penalised."""
+    gaps: tuple[float, float] = (_WIDEST_GAP, _CLOSEST_GAP)
+    """For a FILL step, at each of _LENGTHS. A long path's speed varies more, so it gets closer poses. On a short one,
+    spare poses only mimic other faults."""
 
 
 _POSES, _RESEAT, _FILL, _FIELD, _TONE = Update
@@ -73,8 +81,8 @@ _SHORT_SCHEDULE = (
     ),
     Stage(1.4, 3, (_FILL, _TONE, _POSES, _POSES, _FIELD, _POSES, _POSES, _FIELD, _POSES), (0.01,) * 2),
 )
-_FEW_POSES, _MANY_POSES = 12, 30
-"""So few, which is a shake of under about 25 output pixels, settle in the short schedule. So many need a refinement."""
+_FEW_POSES = 12
+"""So few, which is a shake of under about 25 output pixels, settle in the short schedule."""
 _REFINEMENT = Stage(1.4, 3, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _FILL, _POSES, _FIELD, *[_POSES] * 4), (0.01,))
 
 _CELLS, _SMALLEST_CELL = 22, 17
@@ -86,10 +94,6 @@ _SCATTERED, _AS_GOOD = 6, 1.1
 times as much unexplained."""
 _CLOSE = 20
 """Detail half counts as background where it has this many times the residuals' energy."""
-_WIDEST_GAP = 2.0
-"""Between neighbouring poses, in sigmas of the smoothing. Wider ones show as separate copies of the picture."""
-_LENGTHS, _GAPS = (35, 55), (_WIDEST_GAP, 1.4)
-"""A long path's speed varies more, so it gets closer poses. On a short one, spare poses only mimic other faults."""
 LONGEST_PATH = MOST_POSES * _WIDEST_GAP * _SCHEDULE[-1].sigma
 """That the poses can trace, in the fit's pixels."""
 _STIFF = 2.5
@@ -167,8 +171,7 @@ def fit_shake(sight: Sight) -> Fit:
             break
     if not sight.moving:
         # By the usual residual: a wrong shake can lower the mean one, by smearing a reflection.
-        best = min(fits, key=lambda fit: fit.comparison.noise)
-        return best if len(best.model.shake.poses) < _MANY_POSES else _run((_REFINEMENT,), best.model, sight)
+        return min(fits, key=lambda fit: fit.comparison.noise)
     # Poses that first followed a moving thing are slow to leave it.
     return _steadied(_run((_REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight))
 
@@ -192,7 +195,7 @@ def refine(fit: Fit, sight: Sight) -> Fit:
     scale, relief = np.reshape([across, down, 1], (3, 1, 1)), fit.model.relief
     model = replace(fit.model, field=fit.model.field * scale, relief=None if relief is None else relief * scale)
     stride = max(_FINEST_STRIDE, round(np.sqrt(sight.blur.values.size / _MOST_POINTS)))
-    return _run((replace(_REFINEMENT, stride=stride),), model, sight)
+    return _run((replace(_REFINEMENT, stride=stride, gaps=(_CLOSEST_GAP,) * 2),), model, sight)
 
 
 def _first_model(guess: Shake, sight: Sight) -> BlurModel:
@@ -206,10 +209,10 @@ def _first_model(guess: Shake, sight: Sight) -> BlurModel:
 def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:
     for stage in schedule:
         level = Level(sight, stage.sigma, stage.stride, model)
-        softness = iter(stage.softness)
+        softness, say = iter(stage.softness), votes(level)
         for step in stage.steps:
             if step is Update.FILL:
-                gap = float(np.interp(model.shake.length(level.focal), _LENGTHS, _GAPS))
+                gap = float(np.interp(model.shake.length(level.focal), _LENGTHS, stage.gaps))
                 model.shake = fill_gaps(model.shake, level.focal, gap * stage.sigma)
                 # The ground under a travelling rig also blurs more in lower rows, and a rough path can mimic that too.
                 level.may_roll = not sight.moving and stage.sigma <= _SCHEDULE[-1].sigma
@@ -221,7 +224,7 @@ def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:
             comparison = level.compare(model)
             if not comparison.weights.any():
                 break
-            comparison = replace(comparison, weights=comparison.weights * level.telling)
+            comparison = replace(comparison, weights=comparison.weights * say)
             if step is Update.POSES:
                 improve_poses(model, level, comparison)
             elif step is Update.RESEAT:

@@ -15,6 +15,9 @@ USUAL_VIGNETTE = 0.6
 """Of a wide lens at full aperture."""
 _VIGNETTE_SPREAD, _TONE_SPREAD, _SLIDE_SPREAD = 0.3, 0.5, 0.002
 """The priors' standard deviations: about the usual vignette, the assumed tone curve and the poses' mean slide."""
+_WITH_TURN = 0.25
+"""The standard deviation of a slide that goes with the turn, as a share of it. A focal length that was guessed wrongly
+looks like that, and so does a turn about the wrist."""
 _VIGNETTE_RANGE = (0, 2)
 """Past these a vignette is absurd."""
 _ROLLING_SPREAD = 0.005
@@ -107,11 +110,12 @@ def _add_priors(at: _Unknowns, normal: np.ndarray, gradient: np.ndarray, model: 
     own += _DAMPING * own.mean(0)
     diagonal += 1e-5 * diagonal + 1e-3  # The products were summed in single precision.
     diagonal[: at.shared.stop] += _BLANK_DAMPING
-    about_mean = (np.eye(len(poses)) - 1 / len(poses)) / _SLIDE_SPREAD**2
-    for slide in () if model.shake.steady else SLIDES:  # A hand hardly slides, but a vehicle does little else.
-        each = at.of_each_pose(slide)
-        normal[each, each] += about_mean
-        gradient[each] -= about_mean @ poses[:, slide]
+    if not model.shake.steady:  # A hand hardly slides, but a vehicle does little else.
+        for slide, turn in zip(SLIDES, _WITH_TURN * (poses - poses.mean(0)).T, strict=False):
+            along_turn = np.outer(turn, turn) / (_SLIDE_SPREAD**2 + turn @ turn)
+            each, costs = at.of_each_pose(slide), (np.eye(len(poses)) - 1 / len(poses) - along_turn) / _SLIDE_SPREAD**2
+            normal[each, each] += costs
+            gradient[each] -= costs @ poses[:, slide]
     for place, deviation, spread, held in (
         (at.vignette, model.vignette - USUAL_VIGNETTE, _VIGNETTE_SPREAD, level.sigma > _COARSE),
         (at.tone, model.tone, _TONE_SPREAD, level.sigma > _COARSE),

@@ -124,7 +124,7 @@ SPOILERS = {
     "mismatch": lambda sharp, blur: (leaves(1), blur),
     "swapped": lambda sharp, blur: (shaken(sharp, np.linspace((-2, 0), (2, 0), 9)), sharp),
     "smear_px": lambda sharp, blur: (shaken(sharp, np.linspace((-3, -3), (3, 3), 20)), blur),
-    "defocus_px": lambda sharp, blur: (sharp, cv2.GaussianBlur(blur, (0, 0), 2)),
+    "defocus_px": lambda sharp, blur: (sharp, cv2.GaussianBlur(blur, (0, 0), 2.5)),
     "moved_share": lambda sharp, blur: (sharp, with_passer_by(blur)),
     "exposure_stops": lambda sharp, blur: (sharp, blur / 2),
     "blur_light": lambda sharp, blur: (sharp, blur * 0),
@@ -167,7 +167,7 @@ def test_a_shake_of_a_fifth_of_the_frame_is_measured(scene):
     aligned = align(encoded(scene), encoded(shaken(scene, path)))
     assert failed(aligned) == []
     assert aligned.work.measures.blur == pytest.approx(67, abs=4)
-    assert motion(aligned)[:, 8:-3, 10:-3].mean((1, 2)) == pytest.approx(path.mean(0), abs=0.3)
+    assert motion(aligned)[:, 8:-3, 10:-3].mean((1, 2)) == pytest.approx(path.mean(0), abs=0.05)
 
 
 def test_a_large_picture_is_fitted_as_finely_as_a_small_one():
@@ -237,7 +237,7 @@ def test_real_shakes(real_data):
     for sharp, blurred, truth in levin_pairs(real_data / "levin"):
         moved = grid.centres(sharp.shape, (9, 9)) - align(sharp, blurred).work.warp.sources(sharp.shape, (9, 9))
         errors.append(np.hypot(*(moved - truth[:, None, None])).mean())
-    assert np.mean(errors) < 0.15
+    assert np.mean(errors) < 0.08
 
 
 def test_the_authors_pair_is_accepted_and_improved(real_data):
