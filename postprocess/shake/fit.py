@@ -34,8 +34,9 @@ from postprocess.shake.polish import Polished
 from postprocess.shake.poses import MOST_POSES, USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
 from postprocess.shake.votes import votes
 
-_WIDEST_GAP, _CLOSEST_GAP = 2.0, 1.4
-"""Between neighbouring poses, in sigmas of the smoothing. Wider ones show as separate copies of the picture."""
+_WIDEST_GAP, _FINEST_GAP = 2.0, 1.0
+"""Between neighbouring poses, in sigmas of the smoothing. Wider ones show as separate copies of the picture. The
+second is for large outputs, where each pose's equal share of the light would otherwise be too coarse a step."""
 _LENGTHS = (35, 55)
 
 
@@ -62,7 +63,7 @@ class Stage:
     softness: tuple[float, ...] = ()
     """For each FIELD step: bends under this many pixels cost as their square. It starts high, so that the edge of a
     near thing can form before small bends are penalised."""
-    gaps: tuple[float, float] = (_WIDEST_GAP, _CLOSEST_GAP)
+    gaps: tuple[float, float] = (_WIDEST_GAP, 1.4)
     """For a FILL step, at each of _LENGTHS. A long path's speed varies more, so it gets closer poses. On a short one,
     spare poses only mimic other faults."""
 
@@ -195,7 +196,7 @@ def refine(fit: Fit, sight: Sight) -> Fit:
     scale, relief = np.reshape([across, down, 1], (3, 1, 1)), fit.model.relief
     model = replace(fit.model, field=fit.model.field * scale, relief=None if relief is None else relief * scale)
     stride = max(_FINEST_STRIDE, round(np.sqrt(sight.blur.values.size / _MOST_POINTS)))
-    return _run((replace(_REFINEMENT, stride=stride, gaps=(_CLOSEST_GAP,) * 2),), model, sight)
+    return _run((replace(_REFINEMENT, stride=stride, gaps=(_FINEST_GAP,) * 2),), model, sight)
 
 
 def _first_model(guess: Shake, sight: Sight) -> BlurModel:
