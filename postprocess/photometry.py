@@ -11,7 +11,7 @@ from postprocess.imaging.pixels import brightest
 from postprocess.imaging.warp import Box
 from postprocess.job import Job
 from postprocess.lighting.differences import Differences, LogPair, tell_apart
-from postprocess.lighting.glows import glow_gains
+from postprocess.lighting.glows import glow_gains, round_lamps
 from postprocess.lighting.local import LocalGain, fit_local_gain
 from postprocess.lighting.samples import Samples
 from postprocess.lighting.smooth import SmoothGain, fit_smooth_gain
@@ -32,7 +32,7 @@ class LightMatch:
     """Gains for the fit's pixels, around clipped lamps."""
     differences: Differences
     left: LogPair
-    """What remains once the light is matched."""
+    """What remains after the smooth and local gains."""
     mismatch: float
     """The share of the blurred image's detail that re-blurring does not explain, in the worst rendering."""
 
@@ -54,9 +54,11 @@ def compare_light(job: Job, sharp: dict[str, Light], blur: dict[str, Light], fit
     if job.moving:
         return LightMatch(smooth, None, None, found, left, mismatch)
     local = fit_local_gain(guide, model, smooth[job.guide].level, found.lit, found.differs & ~found.lit)
-    light = guide.sharp.values
-    relit = replace(guide.sharp, values=_relit(light, smooth[job.guide], local, light.shape[:2], np.s_[:, :]))
-    glows = glow_gains(relit.grey().bent(fit.model.tone), blur[job.guide].grey().bent(fit.model.tone), poses)
+    glows = None
+    if len(lamps := round_lamps(guide.sharp.clipped)):
+        light, bends = guide.sharp.values, fit.model.tone
+        relit = replace(guide.sharp, values=_relit(light, smooth[job.guide], local, light.shape[:2], np.s_[:, :]))
+        glows = glow_gains(lamps, relit.grey().bent(bends), blur[job.guide].grey().bent(bends), poses)
     left = LogPair(guide, model * local.effect[..., None]) if local else left
     return LightMatch(smooth, local, glows, found, left, mismatch)
 

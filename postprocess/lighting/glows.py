@@ -27,11 +27,9 @@ _STEADY = 0.15
 _GAINS = (0.5, 2)
 
 
-def glow_gains(sharp: Light, blur: Light, poses: np.ndarray) -> np.ndarray | None:
+def glow_gains(lamps: np.ndarray, sharp: Light, blur: Light, poses: np.ndarray) -> np.ndarray | None:
     """For each pixel of two grey images whose light matches elsewhere. None if no lamp flickered."""
-    shape, lamps = sharp.clipped.shape, _lamps(sharp.clipped)
-    if not len(lamps):
-        return None
+    shape = sharp.clipped.shape
     bells = _bells(lamps, shape)
     lit = (np.diff(bells.indptr) > 0).reshape(shape)
     points = _STRIDE * np.argwhere(lit[::_STRIDE, ::_STRIDE]).T[::-1]
@@ -47,7 +45,7 @@ def glow_gains(sharp: Light, blur: Light, poses: np.ndarray) -> np.ndarray | Non
     return np.clip(1 + bells @ heights, *_GAINS).reshape(shape).astype(np.float32) if heights.any() else None
 
 
-def _lamps(clipped: np.ndarray) -> np.ndarray:
+def round_lamps(clipped: np.ndarray) -> np.ndarray:
     """The x, y and radius of each. Letters and long highlights are left out."""
     _, _, boxes, centres = cv2.connectedComponentsWithStats((clipped > _CLIPPED).view(np.uint8))
     areas, sides = boxes[:, cv2.CC_STAT_AREA], boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1)

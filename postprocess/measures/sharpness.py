@@ -107,7 +107,7 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
     A shake is a thin line, which lets some fine detail through in every tile. A lens out of focus does not.
     """
     x, y = _thin_line(path)
-    textured, beyond = _most_textured(sharp + blur, 0.25), max(_ratios_by_direction(sharp, blur, _MIDDLE).max(), 1)
+    textured = _most_textured(sharp + blur, 0.25)
     sharp_noise, blur_noise = _noise(sharp), _noise(blur)
     sharp, blur, passed = sharp[textured], blur[textured], []
     for ring in (_LOW, _MIDDLE, _HIGH):
@@ -128,6 +128,7 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
     in_sharp = max(min(-high[1], -_AGREEMENT * middle[1]), -_MIDDLE_TRUST[1] * middle[1], 0)
     if len(path) > 1:
         # The path shrinks to make up for a soft sharp image. But no shake leaves more detail than it was given.
+        beyond = max(_ratios_by_direction(sharp, blur, blur_noise, _MIDDLE).max(), 1)
         in_sharp = max(_UNDERSTATED * in_sharp, _HIDDEN_BY_SHAKE * np.log(beyond) / (_FREQUENCY[_MIDDLE] ** 2).mean())
     return float(np.sqrt(in_blur) if in_blur >= in_sharp else -np.sqrt(in_sharp))
 
@@ -137,17 +138,17 @@ def detail_ratio(sharp: np.ndarray, blur: np.ndarray) -> float:
 
     It counts for less if there is a direction with clearly less: both are then blurred.
     """
-    ratios = _ratios_by_direction(sharp, blur, _HIGH)
+    textured = _most_textured(sharp + blur, 0.25)
+    ratios = _ratios_by_direction(sharp[textured], blur[textured], _noise(blur), _HIGH)
     return float(ratios.max() * np.clip(ratios.min() / _EQUAL, 0, 1))
 
 
-def _ratios_by_direction(sharp: np.ndarray, blur: np.ndarray, ring: np.ndarray) -> np.ndarray:
-    textured = _most_textured(sharp + blur, 0.25)
+def _ratios_by_direction(sharp: np.ndarray, blur: np.ndarray, blur_noise: float, ring: np.ndarray) -> np.ndarray:
     sectors = np.rint(np.arctan2(_DOWN, _ACROSS) * _SECTORS / np.pi) % _SECTORS
-    floor, sharp, blur, ratios = _noise(blur), sharp[textured], blur[textured], []
+    ratios = []
     for sector in range(_SECTORS):
         sharps, blurs = (spectra[:, ring & (sectors == sector)].mean(1) for spectra in (sharp, blur))
-        ratios.append(np.median((blurs - floor) / sharps))
+        ratios.append(np.median((blurs - blur_noise) / sharps))
     return np.array(ratios)
 
 

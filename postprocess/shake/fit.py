@@ -38,6 +38,7 @@ _WIDEST_GAP, _FINEST_GAP = 2.0, 1.0
 """Between neighbouring poses, in sigmas of the smoothing. Wider ones show as separate copies of the picture. The
 second is for large outputs, where each pose's equal share of the light would otherwise be too coarse a step."""
 _LENGTHS = (35, 55)
+"""Of a short path and a long one, in the fit's pixels."""
 
 
 class Update(Enum):

@@ -111,7 +111,8 @@ def _add_priors(at: _Unknowns, normal: np.ndarray, gradient: np.ndarray, model: 
     diagonal += 1e-5 * diagonal + 1e-3  # The products were summed in single precision.
     diagonal[: at.shared.stop] += _BLANK_DAMPING
     if not model.shake.steady:  # A hand hardly slides, but a vehicle does little else.
-        for slide, turn in zip(SLIDES, _WITH_TURN * (poses - poses.mean(0)).T, strict=False):
+        turns = _WITH_TURN * (poses - poses.mean(0))[:, :2].T
+        for slide, turn in zip(SLIDES, turns, strict=True):
             along_turn = np.outer(turn, turn) / (_SLIDE_SPREAD**2 + turn @ turn)
             each, costs = at.of_each_pose(slide), (np.eye(len(poses)) - 1 / len(poses) - along_turn) / _SLIDE_SPREAD**2
             normal[each, each] += costs
