@@ -37,7 +37,7 @@ _UNDERSTATED = 1.6
 """By that second path a defocus of the sharp camera reads so many times too low, in variance."""
 _MIDDLE_TRUST = (0.25, 0.5)
 """For the blur camera and the sharp one. A gross defocus leaves only noise in the high ring, and the middle one shows
-it. That one also follows the shake's shape, so only this share of its variance counts."""
+it. That one also follows the shake's shape, so where there is a shake only this share of its variance counts."""
 _AGREEMENT = 2
 """The high ring is believed of the sharp camera up to this many times the middle one's variance."""
 _EVIDENCE = 0.22
@@ -123,9 +123,10 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
         + _LOSS_BY_SMEAR * min(smear, 5) ** 2
         for own, ring in zip(passed[1:], (_MIDDLE, _HIGH), strict=True)
     )
-    in_blur = max(high[0], _MIDDLE_TRUST[0] * middle[0]) if high[0] > 0 else 0
+    trust = _MIDDLE_TRUST if len(path) > 1 else (1, 1)
+    in_blur = max(high[0], trust[0] * middle[0]) if high[0] > 0 else 0
     # A lens takes its share of every ring. What shows in the high one alone is a stripe of the shake's own spectrum.
-    in_sharp = max(min(-high[1], -_AGREEMENT * middle[1]), -_MIDDLE_TRUST[1] * middle[1], 0)
+    in_sharp = max(min(-high[1], -_AGREEMENT * middle[1]), -trust[1] * middle[1], 0)
     if len(path) > 1:
         # The path shrinks to make up for a soft sharp image. But no shake leaves more detail than it was given.
         beyond = max(_ratios_by_direction(sharp, blur, blur_noise, _MIDDLE).max(), 1)

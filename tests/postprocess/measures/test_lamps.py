@@ -35,6 +35,20 @@ def test_lamps_that_are_all_drawn_out_alike_give_the_smear():
     assert degrees == pytest.approx(37, abs=4)
 
 
-@pytest.mark.parametrize("shapes", [lamps(5, 0, tubes=8), lamps(5, 9, tubes=5), lamps(8, 9, thickness=1)])
+def test_pieces_of_a_highlight_neither_hide_a_smear_nor_feign_one():
+    def among_pieces(length):
+        clipped = np.zeros((90, 600), np.float32)
+        clipped[60::4, np.arange(600) % 20 < 9] = 1
+        for x in range(10, 250, 30):
+            cv2.line(clipped, (x, 20), (x, 20 + length), 1, 3)
+        return lamp_shapes(clipped)
+
+    assert common_smear(among_pieces(9)) == pytest.approx((9, 90), abs=1.5)
+    assert longest_smear(among_pieces(0)) < 1
+
+
+@pytest.mark.parametrize(
+    "shapes", [lamps(5, 0, tubes=8), lamps(5, 9, tubes=5), lamps(8, 9, thickness=1), lamps(3, 0, tubes=7)]
+)
 def test_tubes_among_lamps_and_pieces_of_a_highlight_give_none(shapes):
     assert common_smear(shapes) is None
