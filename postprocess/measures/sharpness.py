@@ -29,6 +29,8 @@ _SMEAR_BAND, _LOW, _MIDDLE, _HIGH, _FINEST = (
     (low < _FREQUENCY) & (high > _FREQUENCY)
     for low, high in ((0.25, 2), (0.25, 0.5), (0.55, 0.8), (0.85, 1.2), (1.2, 1.55))
 )
+_FINER = _MIDDLE, _HIGH, _FINEST
+_SECTOR = np.rint(np.arctan2(_DOWN, _ACROSS) * _SECTORS / np.pi) % _SECTORS
 _LINGERING = (0.25, 1.0)
 """The fitted poses do not show how much the hand lingered, which lets fine detail through. So each camera gets the
 benefit of the doubt: the blur camera is judged by a path that hardly lingers, the sharp one by one that stops at each
@@ -44,8 +46,8 @@ _EVIDENCE = 0.22
 """The share of a spectrum's unexplained pattern that a smear must account for to be believed."""
 _SOFT = 1.0
 """The log ratio of fine detail across a direction and along it, from which that is soft."""
-_HIDDEN_BY_SHAKE = 2
-"""Where the blurred image has more detail than the sharp one, the shake still hides some of the difference."""
+_HIDDEN_BY_SHAKE = (1.45, 2)
+"""For the blur camera and the sharp one: even what no shake could do reads so many times too low, in variance."""
 _LENGTH_BIAS = 0.65
 """A smear reads about this much too long: it grows towards the frame's edges, and noise shifts its stripes."""
 _LOSS_BY_SMEAR = 0.035
@@ -110,7 +112,7 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
     textured = _most_textured(sharp + blur, 0.25)
     sharp_noise, blur_noise = _noise(sharp), _noise(blur)
     sharp, blur, passed = sharp[textured], blur[textured], []
-    for ring in (_LOW, _MIDDLE, _HIGH):
+    for ring in (_LOW, *_FINER):
         phases = (np.outer(_ACROSS[ring], x) + np.outer(_DOWN[ring], y)).astype(np.float32)
         by_line = np.cos(phases).mean(1) ** 2 + np.sin(phases).mean(1) ** 2
         kept = by_line + np.outer(_LINGERING, 1 - by_line) / len(path)
@@ -118,19 +120,21 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
         signal = np.maximum(expected - sharp_noise * kept.mean(1, keepdims=True), expected / 10)
         passed.append(np.maximum(found - blur_noise, found / 10) / signal)
     # A Gaussian takes the log power down by its variance times the squared frequency.
-    middle, high = (
-        np.median(np.log(passed[0] / own), 1) / ((_FREQUENCY[ring] ** 2).mean() - (_FREQUENCY[_LOW] ** 2).mean())
-        + _LOSS_BY_SMEAR * min(smear, 5) ** 2
-        for own, ring in zip(passed[1:], (_MIDDLE, _HIGH), strict=True)
+    low, *squares = ((_FREQUENCY[ring] ** 2).mean() for ring in (_LOW, *_FINER))
+    middle, high, finest = (
+        np.median(np.log(passed[0] / own), 1) / (square - low) + _LOSS_BY_SMEAR * min(smear, 5) ** 2
+        for own, square in zip(passed[1:], squares, strict=True)
     )
     trust = _MIDDLE_TRUST if len(path) > 1 else (1, 1)
     in_blur = max(high[0], trust[0] * middle[0]) if high[0] > 0 else 0
     # A lens takes its share of every ring. What shows in the high one alone is a stripe of the shake's own spectrum.
     in_sharp = max(min(-high[1], -_AGREEMENT * middle[1]), -trust[1] * middle[1], 0)
     if len(path) > 1:
-        # The path shrinks to make up for a soft sharp image. But no shake leaves more detail than it was given.
-        beyond = max(_ratios_by_direction(sharp, blur, blur_noise, _MIDDLE).max(), 1)
-        in_sharp = max(_UNDERSTATED * in_sharp, _HIDDEN_BY_SHAKE * np.log(beyond) / (_FREQUENCY[_MIDDLE] ** 2).mean())
+        # The path scribbles to make up for a soft blurred image. But no line takes the finest detail as a lens does.
+        in_blur = max(in_blur, _HIDDEN_BY_SHAKE[0] * finest[0])
+        # It shrinks to make up for a soft sharp image. But no shake leaves more detail than it was given.
+        gained = np.array([max(_ratios_by_direction(sharp, blur, blur_noise, ring).max(), 1) for ring in _FINER])
+        in_sharp = max(_UNDERSTATED * in_sharp, _HIDDEN_BY_SHAKE[1] * (np.log(gained) / squares).max())
     return float(np.sqrt(in_blur) if in_blur >= in_sharp else -np.sqrt(in_sharp))
 
 
@@ -145,12 +149,9 @@ def detail_ratio(sharp: np.ndarray, blur: np.ndarray) -> float:
 
 
 def _ratios_by_direction(sharp: np.ndarray, blur: np.ndarray, blur_noise: float, ring: np.ndarray) -> np.ndarray:
-    sectors = np.rint(np.arctan2(_DOWN, _ACROSS) * _SECTORS / np.pi) % _SECTORS
-    ratios = []
-    for sector in range(_SECTORS):
-        sharps, blurs = (spectra[:, ring & (sectors == sector)].mean(1) for spectra in (sharp, blur))
-        ratios.append(np.median((blurs - blur_noise) / sharps))
-    return np.array(ratios)
+    members = np.arange(_SECTORS) == _SECTOR[ring, None]
+    sharps, blurs = (spectra[:, ring] @ (members / members.sum(0)) for spectra in (sharp, blur))
+    return np.median((blurs - blur_noise) / sharps, 0)
 
 
 def has_detail(spectra: np.ndarray) -> bool:

@@ -14,8 +14,9 @@ from postprocess.shake.relief import find_relief
 
 _BENT = 0.1
 """The field's mean parallax, in the fit's pixels. Before a flat wall it is seldom half this."""
-_WEAK = 0.001
-"""A relief with less evidence is not worth polishing, unless the field is bent."""
+_WEAK, _STRONG = 0.001, 0.01
+"""A relief with less evidence than the first is not worth polishing, unless the field is bent. With that and the
+second it needs no more proof, which a scene that is mostly black could not give."""
 _BORNE_OUT = 0.01
 """The least advantage of a polished relief over the field. The network expects a street, and can make one of a flat
 print. That then fits hardly better, or worse."""
@@ -33,7 +34,8 @@ def with_relief(fit: Fit) -> Fit:
     has_depth = rough.evidence > _WEAK or is_bent(fit)
     polished = polish(rough, level) if has_depth and can_polish(fit.model.shake, level.focal) else None
     comparison = level.compare_anew(polished.model if polished else rough.model)
-    if polished and _advantage(comparison, _flattened(polished.model, fit)) < _BORNE_OUT:
+    is_clear = rough.evidence > _STRONG and is_bent(fit)
+    if polished and not is_clear and _advantage(comparison, _flattened(polished.model, fit)) < _BORNE_OUT:
         polished = None
     found = Sought(rough.evidence, (comparison.residuals * comparison.evenness**2).reshape(level.cells), polished)
     if polished and not level.sight.moving:

@@ -124,7 +124,7 @@ SPOILERS = {
     "mismatch": lambda sharp, blur: (leaves(1), blur),
     "swapped": lambda sharp, blur: (shaken(sharp, np.linspace((-2, 0), (2, 0), 9)), sharp),
     "smear_px": lambda sharp, blur: (shaken(sharp, np.linspace((-3, -3), (3, 3), 20)), blur),
-    "defocus_px": lambda sharp, blur: (sharp, cv2.GaussianBlur(blur, (0, 0), 2.5)),
+    "defocus_px": lambda sharp, blur: (sharp, cv2.GaussianBlur(blur, (0, 0), 2)),
     "moved_share": lambda sharp, blur: (sharp, with_passer_by(blur)),
     "exposure_stops": lambda sharp, blur: (sharp, blur / 2),
     "blur_light": lambda sharp, blur: (sharp, blur * 0),
