@@ -62,8 +62,9 @@ _ON_STREAKS, _LARGEST_STREAK = 0.7, 0.005
 _SHAKEN_ALONG = 0.22
 """A part is light if a gain on the sharp image, carried through the shake, leaves under this share of its ratio. A
 thing that moves has a blur of its own, which no such gain can give."""
-_TINTED = 0.2
-"""That gain is grey, so it does not excuse a part if this share of it has another hue."""
+_TINTED, _LARGEST_PATCHWORK = 0.2, 0.0225
+"""That gain is grey, so it does not excuse a part if the first share of it has another hue. And given room it can mimic
+a passer-by, so a part with both signs may cover only the second share of the frame."""
 
 
 @dataclass(frozen=True)
@@ -172,8 +173,9 @@ def _excused(
     ratio, size = mean(pair.ratio), np.abs(pair.ratio)
     lamps = (mean(streaks) > _ON_STREAKS) & (sizes < _LARGEST_STREAK * moved.size)
     level = (mean(np.abs(rough) < _LEVEL * size) > _LEVEL_SHARE) & (mean(covered) < _LEVEL_SHARE)
-    excused = (sizes < _SPECK * moved.size) | lamps | (level & (np.abs(ratio) > _ONE_SIGN * mean(size)))
+    one_sign = np.abs(ratio) > _ONE_SIGN * mean(size)
+    excused = (sizes < _SPECK * moved.size) | lamps | (level & one_sign)
     if misfit is not None:
         by_gain = mean(cv2.resize(misfit**2, moved.shape[::-1])) < _SHAKEN_ALONG**2 * mean(size**2)
-        excused |= by_gain & (mean(pair.tinted) < _TINTED)
+        excused |= by_gain & (mean(pair.tinted) < _TINTED) & (one_sign | (sizes < _LARGEST_PATCHWORK * moved.size))
     return excused[parts]
