@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.distance import pdist
 
 TILE = 64
 FEWEST_TILES = 8
@@ -31,7 +32,7 @@ _SMEAR_BAND, _LOW, _MIDDLE, _HIGH, _FINEST = (
 )
 _FINER = _MIDDLE, _HIGH, _FINEST
 _SECTOR = np.rint(np.arctan2(_DOWN, _ACROSS) * _SECTORS / np.pi) % _SECTORS
-_LINGERING = (0.25, 1.0)
+_LINGERING = np.array([[0.25], [1.0]])
 """The fitted poses do not show how much the hand lingered, which lets fine detail through. So each camera gets the
 benefit of the doubt: the blur camera is judged by a path that hardly lingers, the sharp one by one that stops at each
 pose."""
@@ -46,7 +47,7 @@ _EVIDENCE = 0.22
 """The share of a spectrum's unexplained pattern that a smear must account for to be believed."""
 _SOFT = 1.0
 """The log ratio of fine detail across a direction and along it, from which that is soft."""
-_HIDDEN_BY_SHAKE = (1.45, 2)
+_HIDDEN_BY_SHAKE = (1.3, 2)
 """For the blur camera and the sharp one: even what no shake could do reads so many times too low, in variance."""
 _LENGTH_BIAS = 0.65
 """A smear reads about this much too long: it grows towards the frame's edges, and noise shifts its stripes."""
@@ -108,14 +109,15 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
     `smear` is what the sharp image has and the blurred one has not.
     A shake is a thin line, which lets some fine detail through in every tile. A lens out of focus does not.
     """
-    x, y = _thin_line(path)
+    line = _thin_line(path)
+    x, y = np.stack([_unscribbled(line), line], 1, dtype=np.float32)[:, :, None]
     textured = _most_textured(sharp + blur, 0.25)
     sharp_noise, blur_noise = _noise(sharp), _noise(blur)
     sharp, blur, passed = sharp[textured], blur[textured], []
     for ring in (_LOW, *_FINER):
-        phases = (np.outer(_ACROSS[ring], x) + np.outer(_DOWN[ring], y)).astype(np.float32)
-        by_line = np.cos(phases).mean(1) ** 2 + np.sin(phases).mean(1) ** 2
-        kept = by_line + np.outer(_LINGERING, 1 - by_line) / len(path)
+        phases = _ACROSS[ring, None].astype(np.float32) * x + _DOWN[ring, None].astype(np.float32) * y
+        by_line = np.cos(phases).mean(2) ** 2 + np.sin(phases).mean(2) ** 2
+        kept = by_line + _LINGERING * (1 - by_line) / len(path)
         expected, found = kept @ sharp[:, ring].T / ring.sum(), blur[:, ring].mean(1)
         signal = np.maximum(expected - sharp_noise * kept.mean(1, keepdims=True), expected / 10)
         passed.append(np.maximum(found - blur_noise, found / 10) / signal)
@@ -130,7 +132,7 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
     # A lens takes its share of every ring. What shows in the high one alone is a stripe of the shake's own spectrum.
     in_sharp = max(min(-high[1], -_AGREEMENT * middle[1]), -trust[1] * middle[1], 0)
     if len(path) > 1:
-        # The path scribbles to make up for a soft blurred image. But no line takes the finest detail as a lens does.
+        # The path spreads to make up for a soft blurred image. But no line takes the finest detail as a lens does.
         in_blur = max(in_blur, _HIDDEN_BY_SHAKE[0] * finest[0])
         # It shrinks to make up for a soft sharp image. But no shake leaves more detail than it was given.
         gained = np.array([max(_ratios_by_direction(sharp, blur, blur_noise, ring).max(), 1) for ring in _FINER])
@@ -168,8 +170,15 @@ def _thin_line(path: np.ndarray) -> np.ndarray:
     """Points along the path, without the zigzag by which poses imitate a lens out of focus."""
     extended = np.pad(path[:, :2], ((4, 4), (0, 0)), "reflect", reflect_type="odd")
     smooth, last = gaussian_filter1d(extended, 1, axis=0)[4:-4], len(path) - 1
-    along = np.linspace(0, last, 16 * len(path))
+    along = np.linspace(0, last, 6 * len(path))
     return np.array([np.interp(along, np.arange(len(path)), axis) for axis in smooth.T])
+
+
+def _unscribbled(line: np.ndarray) -> np.ndarray:
+    """Narrowed across its longest way by as much as it winds, since poses also imitate a defocus by filling a disc."""
+    across = np.linalg.eigh(np.cov(line))[1][:, 0]
+    straightness = (pdist(line.T).max() + 1e-9) / (np.hypot(*np.diff(line)).sum() + 1e-9)
+    return line - (1 - straightness) * np.outer(across, across @ line)
 
 
 def _most_textured(spectra: np.ndarray, share: float) -> np.ndarray:
