@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +12,8 @@ import numpy as np
 
 from benchmarks import scenes
 from benchmarks.levin import levin_pairs
-from benchmarks.real_pairs import RealTrial, real_pairs, run_real_pair
+from benchmarks.plantings import FAULTS
+from benchmarks.real_pairs import PlantedTrial, RealTrial, real_pairs, run_plantings, run_real_pair
 from benchmarks.scenes import SETTINGS, SLIGHT_FAULTS
 from benchmarks.tables import print_table
 from benchmarks.trials import Options, Score, Trial, run_scene
@@ -22,7 +23,7 @@ from postprocess.kernel import centroid, estimate_kernel
 from realblur.support.processes import in_processes
 from rig.simulator_settings import SimulatorSettings
 
-_REAL_SETS = ("still", "koehler", "real_moving", "levin")
+_REAL_SETS = ("still", "koehler", "real_moving", "planted", "levin")
 _GROUPS = tuple(dict.fromkeys(setting.group for setting in SETTINGS.values()))
 _SHAKE_BOUNDS = (0, 10, 20, 40, 70, 150)
 
@@ -32,12 +33,15 @@ def main() -> None:
     names = set(options.names or (*_GROUPS, *(_REAL_SETS if options.data else ())))
     if real := [pair for pair in real_pairs(options.data or Path()) if pair.group in names]:
         _real_pairs(list(in_processes(run_real_pair, real, options.workers)))
+    if "planted" in names:
+        still = [pair for pair in real_pairs(options.data) if pair.group != "real_moving"]
+        _plantings(list(chain(*in_processes(partial(run_plantings, options.seed), still, options.workers))))
     if "levin" in names:
         _real_shakes(options.data / "levin")
     with TemporaryDirectory() as scratch:
         folders = _rendered(options, names, options.inputs or Path(scratch))
         run = partial(run_scene, Options(options.other_methods, options.downsample, options.pictures))
-        trials = [trial for found in in_processes(run, folders, options.workers) for trial in found]
+        trials = list(chain(*in_processes(run, folders, options.workers)))
     if trials:
         _report(trials, options.each)
 
@@ -99,7 +103,7 @@ def _good_pairs(groups: dict[str, list[Trial]]) -> None:
             parts = np.nanmean(
                 [(s.trusted_error, s.whole_frame_error, s.light_error, s.wrong_light) for s in scores], 0
             )
-            marked = [_share(*np.sum([getattr(s, key) for s in scores], 0)) for key in ("bad_points", "good_points")]
+            marked = _marked(scores)
             accepted = f"{sum(trial.accepted for trial in trials)} of {len(trials)}"
             seconds = np.mean([trial.seconds for trial in trials])
             rows.append(
@@ -164,6 +168,19 @@ def _real_pairs(trials: list[RealTrial]) -> None:
             print(f"Rejected: {trial.pair.blur.name} {trial.failed}; it follows a nudge by {trial.followed_px:.2f} px")
 
 
+def _plantings(trials: list[PlantedTrial]) -> None:
+    rows = []
+    for name, own in _grouped(trials, lambda trial: trial.planting).items():
+        errors, failures = [trial.error for trial in own], [trial.failed for trial in own if trial.failed]
+        scores = [""] * 4 if name in FAULTS else [np.mean(errors), max(errors), *_marked(own)]
+        rows.append([name, f"{len(failures)} of {len(own)}", _commonest(failures), *scores])
+    header = ["planted", "rejected", "commonest failed checks", "true error", "worst pair"]
+    print_table("Planted in real pairs", [*header, "bad points marked", "good points marked"], rows)
+    for trial in trials:
+        if bool(trial.failed) != (trial.planting in FAULTS):
+            print(f"Misjudged: {trial.planting} in {trial.pair.blur.name} {trial.failed or ''}")
+
+
 def _real_shakes(folder: Path) -> None:
     errors, cells = [], (25, 25)
     for sharp, blur, shift in levin_pairs(folder):
@@ -178,6 +195,10 @@ def _real_shakes(folder: Path) -> None:
 
 def _grouped[Item](items: Sequence[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
     return {name: [item for item in items if key(item) == name] for name in dict.fromkeys(map(key, items))}
+
+
+def _marked(scores: Sequence[Score | PlantedTrial]) -> list[str]:
+    return [_share(*np.sum([getattr(score, key) for score in scores], 0)) for key in ("bad_points", "good_points")]
 
 
 def _share(part: int, whole: int) -> str:

@@ -1,9 +1,7 @@
-"""What can befall a pair, planted in real pictures: faults that must reject it, and effects that must change nothing.
-
-Each takes and gives the sharp and the blurred picture as light, (rows, columns, 3).
-"""
+"""What can befall a pair, planted in real pictures: faults that must reject it, and effects that must not."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 
 import cv2
@@ -11,27 +9,56 @@ import numpy as np
 from numpy.random import Generator
 
 from capture.simulator.lighting import Lighting, polarised_patches
+from postprocess.align import Aligned
 from postprocess.imaging.pixels import quantise, srgb_decode, srgb_encode, to_unit
 
-type Halves = tuple[np.ndarray, np.ndarray]
-type Planting = Callable[[np.ndarray, np.ndarray, Generator], Halves]
+_HIDDEN_SHARE = 0.1
+"""Of the exposure. A place counts as moved if a moving thing covers it for longer."""
 
 
-def planted(name: str, sharp: np.ndarray, blur: np.ndarray, seed: int) -> Halves:
-    """Of two 8-bit pictures."""
-    lights = (srgb_decode(to_unit(picture)) for picture in (sharp, blur))
-    first, second = (FAULTS | EFFECTS)[name](*lights, np.random.default_rng(seed))
-    return _saved(first), _saved(second)
+@dataclass(frozen=True)
+class Bed:
+    """A pair that was in line, as light, and the answer to what has been planted in it."""
+
+    sharp: np.ndarray
+    blur: np.ndarray
+    path: list[tuple[float, float]]
+    offsets: np.ndarray
+    """(2, rows, columns): from each place of the blurred picture to the point of the sharp one that belongs there."""
+    moved: np.ndarray
+
+    @classmethod
+    def of(cls, aligned: Aligned) -> Bed:
+        shape, path = aligned.mask.shape, aligned.work.shake_path
+        return cls(_light(aligned.gt), _light(aligned.blur), path, np.zeros((2, *shape)), np.zeros(shape, bool))
+
+    @property
+    def size(self) -> np.ndarray:
+        return np.array(self.moved.shape)
+
+    @property
+    def pictures(self) -> tuple[np.ndarray, np.ndarray]:
+        return _picture(self.sharp), _picture(self.blur)
 
 
-def _saved(light: np.ndarray) -> np.ndarray:
+type Planting = Callable[[Bed, Generator], Bed]
+type Change = Callable[[np.ndarray, Generator], np.ndarray]
+
+
+def _light(picture: np.ndarray) -> np.ndarray:
+    return srgb_decode(to_unit(picture))
+
+
+def _picture(light: np.ndarray) -> np.ndarray:
     return quantise(srgb_encode(light.astype(np.float32)), np.uint8)
 
 
-def _in_either(
-    change: Callable[[np.ndarray, Generator], np.ndarray], sharp: np.ndarray, blur: np.ndarray, rng: Generator
-) -> Halves:
-    return (change(sharp, rng), blur) if rng.integers(2) else (sharp, change(blur, rng))
+def _in_sharp(change: Change, bed: Bed, rng: Generator) -> Bed:
+    return replace(bed, sharp=change(bed.sharp, rng))
+
+
+def _in_either(change: Change, bed: Bed, rng: Generator) -> Bed:
+    return _in_sharp(change, bed, rng) if rng.integers(2) else replace(bed, blur=change(bed.blur, rng))
 
 
 def _defocused(light: np.ndarray, rng: Generator) -> np.ndarray:
@@ -39,77 +66,100 @@ def _defocused(light: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.filter2D(light, -1, disc / disc.sum())
 
 
-def _softened(light: np.ndarray, rng: Generator) -> np.ndarray:
-    return cv2.GaussianBlur(light, (0, 0), rng.uniform(1.6, 2.7))
+def _with_reflections(light: np.ndarray, rng: Generator) -> np.ndarray:
+    patches = polarised_patches(np.array([(0, 0), light.shape[1::-1]]), rng)
+    return Lighting(polarised=patches).apply(light, True, 1, rng)
 
 
-def _wrong_aperture(light: np.ndarray, rng: Generator) -> np.ndarray:
-    return light * rng.choice([0.5, 2]) ** rng.uniform(0.75, 1.2)
-
-
-def _jolted(sharp: np.ndarray, blur: np.ndarray, rng: Generator) -> Halves:
-    return _streaked(sharp, rng.uniform(6, 10), rng.uniform(0, 180)), blur
-
-
-def _with_passer_by(sharp: np.ndarray, blur: np.ndarray, rng: Generator) -> Halves:
-    """Its looks come from the far side of the picture. It stands at the start of its streak in the sharp one."""
-    size, cover = np.array(sharp.shape[:2]), np.zeros_like(sharp)
-    sides = np.sqrt(rng.uniform(0.02, 0.03) * size.prod() * np.array([3, 1 / 3])).astype(int)
-    top, left = (rng.uniform(0.15, 0.6, 2) * (size - sides)).astype(int)
-    cover[top : top + sides[0], left : left + sides[1]] = 1
-    looks, reach = [np.roll(half, size // 2, (0, 1)) * cover for half in (sharp, blur)], rng.integers(15, 50)
-    hidden, passing = (np.roll(_streaked(each, 2 * reach, 0), reach, 1) for each in (cover, looks[1]))
-    return sharp * (1 - cover) + looks[0], blur * (1 - hidden) + passing
-
-
-def _streaked(light: np.ndarray, length: float, degrees: float) -> np.ndarray:
-    reach, angle = int(length / 2) + 2, np.radians(degrees)
-    y, x = np.ogrid[-reach : reach + 1, -reach : reach + 1]
-    along, across = np.abs(x * np.cos(angle) + y * np.sin(angle)), np.abs(y * np.cos(angle) - x * np.sin(angle))
-    line = np.clip(length / 2 + 0.5 - along, 0, 1) * np.maximum(1 - across, 0)
-    return cv2.filter2D(light, -1, line / line.sum())
-
-
-def _with_reflections(sharp: np.ndarray, blur: np.ndarray, rng: Generator) -> Halves:
-    patches = polarised_patches(np.array([(0, 0), sharp.shape[1::-1]]), rng)
-    return Lighting(polarised=patches).apply(sharp, True, 1, rng), blur
-
-
-def _with_flare(sharp: np.ndarray, blur: np.ndarray, rng: Generator) -> Halves:
-    veil = cv2.blur(sharp, (len(sharp) // 3,) * 2)
-    return 0.93 * sharp + 0.06 * veil + 0.01 * np.roll(sharp, rng.choice([-4, 4], 2), (0, 1)), blur
-
-
-def _with_noise(sharp: np.ndarray, blur: np.ndarray, rng: Generator) -> Halves:
-    return sharp + rng.normal(0, 0.15, sharp.shape) * np.sqrt(sharp * sharp.mean()), blur
-
-
-def _tinted(light: np.ndarray, rng: Generator) -> np.ndarray:
-    return light * 2 ** rng.uniform(-0.25, 0.25, 3)
-
-
-def _with_other_curve(light: np.ndarray, rng: Generator) -> np.ndarray:
-    return light.mean() * (light / light.mean()) ** rng.uniform(0.88, 1.12)
+def _with_flare(light: np.ndarray, rng: Generator) -> np.ndarray:
+    veil, ghost = cv2.blur(light, (len(light) // 3,) * 2), np.roll(light, rng.choice([-4, 4], 2), (0, 1))
+    return 0.93 * light + 0.06 * veil + 0.01 * ghost
 
 
 def _compressed(light: np.ndarray, rng: Generator) -> np.ndarray:
-    file = cv2.imencode(".jpg", _saved(light), (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 90))))[1]
-    return srgb_decode(to_unit(np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR))))
+    file = cv2.imencode(".jpg", _picture(light), (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 90))))[1]
+    return _light(np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR)))
+
+
+def _with_posts(bed: Bed, rng: Generator) -> Bed:
+    angle = rng.uniform(0, 2 * np.pi)
+    for third in range(3):
+        sides, place = rng.uniform((0.5, 0.04), (0.8, 0.09)), rng.uniform(0.1, (0.9, 0.23)) + np.array([0, third / 3])
+        bed = _with_thing(bed, sides, place, rng.uniform(1.2, 2.5) * np.array([np.cos(angle), np.sin(angle)]), False)
+    return bed
+
+
+def _in_wind(bed: Bed, rng: Generator) -> Bed:
+    for third in range(3):
+        place, sway = (
+            rng.uniform(0.1, (0.9, 0.23)) + np.array([0, third / 3]),
+            rng.choice([-1, 1]) * rng.uniform(1.5, 3),
+        )
+        bed = _with_thing(bed, np.full(2, 0.16), place, np.array([sway, 0]), True, borrowed=0)
+    return bed
+
+
+def _crossed(shares: tuple[float, float], reaches: tuple[float, float], bed: Bed, rng: Generator) -> Bed:
+    """By an upright thing that covers this share of the frame, and whose mean place is so far from its first."""
+    sides, reach = np.sqrt(rng.uniform(*shares) * np.array([3, 1 / 3])), np.exp(rng.uniform(*np.log(reaches)))
+    crossed = _with_thing(bed, sides, rng.uniform(0.15, 0.7, 2), np.array([reach, 0]), True, borrowed=0.5)
+    return replace(crossed, offsets=bed.offsets)
+
+
+def _with_thing(
+    bed: Bed, sides: np.ndarray, place: np.ndarray, shift: np.ndarray, moves: bool, borrowed: float = 0.125
+) -> Bed:
+    """A box whose mean place in the blurred picture is `shift` from its place in the sharp one.
+
+    Its looks come from elsewhere in both pictures, so it has the real shake's blur. All but `shift` are shares of the
+    frame, down and across.
+    """
+    cover, (top, left) = np.zeros_like(bed.sharp), (place * (1 - sides) * bed.size).astype(int)
+    cover[top:, left:][: int(sides[0] * bed.size[0]), : int(sides[1] * bed.size[1])] = 1
+    sharp, blur = (np.roll(half, (borrowed * bed.size).astype(int), (0, 1)) for half in (bed.sharp, bed.blur))
+    shaken = sum(_shifted(cover, step) for step in np.array(bed.path)) / np.float32(len(bed.path))
+    passed, hidden, thing = (
+        _shifted(_streaked(each, 2 * shift[0], 0) if moves else each, shift) for each in (cover, shaken, blur * shaken)
+    )
+    return replace(
+        bed,
+        sharp=bed.sharp + cover * (sharp - bed.sharp),
+        blur=bed.blur * (1 - hidden) + thing,
+        offsets=np.where(_shifted(cover, shift)[..., 0] > 0.5, -shift[:, None, None], bed.offsets),
+        moved=bed.moved | (moves & (np.maximum(cover, passed)[..., 0] > _HIDDEN_SHARE)),
+    )
+
+
+def _shifted(light: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    matrix = np.column_stack([np.eye(2), shift])
+    return cv2.warpAffine(light, matrix, light.shape[1::-1], flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+
+def _streaked(light: np.ndarray, length: float, angle: float) -> np.ndarray:
+    reach = int(abs(length) / 2) + 2
+    y, x = np.ogrid[-reach : reach + 1, -reach : reach + 1]
+    along, across = np.abs(x * np.cos(angle) + y * np.sin(angle)), np.abs(y * np.cos(angle) - x * np.sin(angle))
+    line = np.clip(abs(length) / 2 + 0.5 - along, 0, 1) * np.maximum(1 - across, 0)
+    return cv2.filter2D(light, -1, line / line.sum())
 
 
 FAULTS: dict[str, Planting] = {
     "defocus": partial(_in_either, _defocused),
-    "soft lens": partial(_in_either, _softened),
-    "aperture": partial(_in_either, _wrong_aperture),
-    "jolt": _jolted,
-    "passer-by": _with_passer_by,
+    "soft lens": partial(_in_either, lambda light, rng: cv2.GaussianBlur(light, (0, 0), rng.uniform(1.6, 2.7))),
+    "aperture": partial(_in_either, lambda light, rng: light * rng.choice([0.5, 2]) ** rng.uniform(0.75, 1.2)),
+    "jolt": partial(_in_sharp, lambda light, rng: _streaked(light, rng.uniform(6, 10), rng.uniform(0, np.pi))),
+    "passer-by": partial(_crossed, (0.02, 0.03), (15, 50)),
 }
 """Each is past its default limit, and within twice that."""
 EFFECTS: dict[str, Planting] = {
-    "reflections": _with_reflections,
-    "flare": _with_flare,
-    "noise": _with_noise,
-    "tint": partial(_in_either, _tinted),
-    "tone curve": partial(_in_either, _with_other_curve),
+    "nothing": lambda bed, _: bed,
+    "noise": partial(_in_sharp, lambda light, rng: rng.normal(light, 0.15 * np.sqrt(light * light.mean()))),
     "JPEG": partial(_in_either, _compressed),
+    "tone curve": partial(_in_either, lambda light, rng: light.mean() * (light / light.mean()) ** rng.normal(1, 0.07)),
+    "flare": partial(_in_sharp, _with_flare),
+    "reflections": partial(_in_sharp, _with_reflections),
+    "posts": _with_posts,
+    "wind": _in_wind,
+    "traffic": partial(_crossed, (0.04, 0.12), (2, 40)),
 }
+"""The last is a moving scene."""

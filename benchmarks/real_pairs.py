@@ -1,4 +1,4 @@
-"""Published pairs through `align`. Their authors kept every one, and none has a known true answer."""
+"""Published pairs through `align`. Their authors kept every one. None has a true answer, until one is planted."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,8 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.plantings import EFFECTS, FAULTS, Bed
+from benchmarks.true_error import OUT_PX, textured
 from ingest.files.images import read_image
 from postprocess.align import align
+from postprocess.imaging.pixels import to_unit
 from postprocess.imaging.warp import transform
 
 _NUDGE_DEGREES, _NUDGE_SCALE, _NUDGE_PX = 0.4, 1.004, (2.4, -1.8)
@@ -29,6 +32,18 @@ class RealTrial:
     """How far the ground truth moves, on average, when the sharp picture is nudged. It should stay."""
 
 
+@dataclass(frozen=True)
+class PlantedTrial:
+    """The scores are as a simulated pair's, in trials.py."""
+
+    planting: str
+    pair: RealPair
+    failed: dict[str, float]
+    error: float
+    bad_points: tuple[int, int]
+    good_points: tuple[int, int]
+
+
 def real_pairs(data: Path) -> list[RealPair]:
     pairs = [
         RealPair(name, blur.parents[1] / "sharp" / blur.name, blur)
@@ -47,5 +62,21 @@ def run_real_pair(pair: RealPair) -> RealTrial:
     nudged = cv2.warpPerspective(sharp, nudge, size, flags=cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REFLECT)
     plain, other = (align(picture, blur, moving=pair.group == "real_moving").work for picture in (sharp, nudged))
     before, after = (result.warp.sources(blur.shape[:2], _CELLS) for result in (plain, other))
-    failed = {check.name: check.value for check in plain.checks if not check.passed}
-    return RealTrial(pair, failed, float(np.hypot(*(after - transform(nudge, before))).mean()))
+    return RealTrial(pair, plain.failed, float(np.hypot(*(after - transform(nudge, before))).mean()))
+
+
+def run_plantings(seed: int, pair: RealPair) -> list[PlantedTrial]:
+    """The pair is aligned first, so the errors that it has by itself are not seen."""
+    bed = Bed.of(align(read_image(pair.sharp), read_image(pair.blur)))
+    rng = np.random.default_rng([seed, *pair.blur.stem.encode()])
+    return [run_planting(name, pair, planting(bed, rng)) for name, planting in (FAULTS | EFFECTS).items()]
+
+
+def run_planting(name: str, pair: RealPair, bed: Bed) -> PlantedTrial:
+    (sharp, blur), shape, moving = bed.pictures, bed.moved.shape, name == "traffic"
+    work = align(sharp, blur, moving=moving).work
+    errors = np.hypot(*(work.warp.sources(shape, shape) - np.indices(shape)[::-1] - bed.offsets))[work.box]
+    seen, moved, marked = textured(to_unit(sharp))[work.box], bed.moved[work.box], work.mask < 128
+    bad = moved | (errors > OUT_PX)
+    counts = [(int(marked[points].sum()), int(points.sum())) for points in (bad & seen, ~bad)]
+    return PlantedTrial(name, pair, work.failed, float(errors[seen & ~(moving & moved)].mean()), counts[0], counts[1])

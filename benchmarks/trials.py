@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks import recipe
 from benchmarks.scenes import SETTINGS, Planted, Scene, load
-from benchmarks.true_error import at_points, error_map, moved_map, textured
+from benchmarks.true_error import OUT_PX, at_points, error_map, moved_map, textured
 from ingest.files.decode import camera_of, canvas_of
 from ingest.pair import Pair
 from ingest.pipeline import job_for
@@ -23,7 +23,6 @@ from postprocess.registration import centroid_shift
 from rig.config import RigConfig
 
 _JPEG = "RealBlur-J"
-_OUT_PX = 1.0
 WRONG_CODES = 12
 """Light counts as wrong where a colour is this many 8-bit codes from the truth, once noise is smoothed away."""
 
@@ -87,10 +86,9 @@ def run_scene(options: Options, folder: Path) -> list[Trial]:
         started = process_time()
         job = _job(pair, config, reference)
         result = process(job, denoise=False)
-        failed = {check.name: check.value for check in result.checks if not check.passed}
-        trial = Trial(scene.setting, pair.name, pair.fault, failed, process_time() - started)
+        trial = Trial(scene.setting, pair.name, pair.fault, result.failed, process_time() - started)
         if trials and not trials[0].accepted and not pair.fault:
-            trial.failed = failed | {"reference_rejected": 1}
+            trial.failed["reference_rejected"] = 1
         if pair.truth and result.measures:
             trial.score = _score(pair, config, job, result, others, options.pictures)
         reference = reference or result
@@ -115,7 +113,7 @@ def _score(
     errors, moved = error_map(config, truth, result.warp), moved_map(config, truth, result.warp)
     kept, seen, marks = (at_points(config, part, box) for part in (np.ones_like(marked), textured(lit), marked))
     still = ~moved if any(facet.speed for facet in truth.facets) else True
-    bad, judged = moved | (errors > _OUT_PX), seen & still
+    bad, judged = moved | (errors > OUT_PX), seen & still
     # A point of empty sky that is out is neither: nothing shows it, and marking it does no harm.
     good = kept & ~bad & (at_points(config, light, box) < WRONG_CODES)
     error, scale = _mean(errors[judged]), result.measures
@@ -171,7 +169,7 @@ def _save(
     The fourth is the ground truth, dimmed where the mask marks it.
     """
     rows, columns = errors.shape
-    wrong = np.dstack([errors / _OUT_PX, light[:rows, :columns] / (2 * WRONG_CODES), moved])
+    wrong = np.dstack([errors / OUT_PX, light[:rows, :columns] / (2 * WRONG_CODES), moved])
     masked = np.where(marked[..., None], 0.3 * gt + (0.4, 0, 0.4), gt)
     panels = np.hstack([panel[:rows, :columns] for panel in (gt, blur, wrong, masked)]).astype(np.float32)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,8 @@ from postprocess.imaging.resampling import inside, locate
 from postprocess.imaging.warp import Box, Warp
 from rig.config import RigConfig
 
+OUT_PX = 1.0
+"""A point that is further out than this should be marked by the mask."""
 _EVERY = np.s_[4::8, 4::8]
 _TEXTURE = 0.01
 """The local contrast, in a 0..1 picture, under which a place counts as empty."""

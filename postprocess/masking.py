@@ -11,16 +11,23 @@ from postprocess.photometry import LightMatch
 from postprocess.shake.fit import Fit
 from postprocess.shake.polish import OUT, Polished
 
-_DOUBTFUL, _BY_STEP = -1.75, 8
-"""Log odds, and how they rise with a step between cells, in pixels. The network answers only for the cells' centres."""
+_DOUBTFUL = (-1.75, 0.5)
+"""Log odds. The second is for moving scenes: their warp does not rest on the network, and it is sure of what moves."""
+_BY_STEP = 8
+"""How the log odds rise with a step between cells, in pixels. The network answers only for the cells' centres."""
+_LOST = 1.5
+"""From this estimated error, in pixels, most of a frame is over a pixel out."""
 _AROUND, _MOSTLY = 4, 0.35
 """A Gaussian window, in cells, and a share of it."""
 _ROUND = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
-def unexplained_places(fit: Fit, light: LightMatch, job: Job) -> np.ndarray:
-    """The cells in which something moved, the light could not be matched, or the warp cannot be trusted."""
-    if light.mismatch > job.limit("mismatch"):
+def unexplained_places(fit: Fit, light: LightMatch, job: Job, error: float) -> np.ndarray:
+    """The cells in which something moved, the light could not be matched, or the warp cannot be trusted.
+
+    `error` is the warp's, as estimated for the whole frame.
+    """
+    if light.mismatch > job.limit("mismatch") or (error > _LOST and not job.moving):
         return np.ones_like(light.left.differs)
     found, visible = light.differences, light.left.visible()
     moved = found.differs & (visible | ~light.left.usable) if job.moving else found.moved
@@ -38,7 +45,8 @@ def _doubtful(fit: Fit, found: Polished) -> np.ndarray:
     """The fit's pixels where the network doubts its relief, or that steps, or the warp does not follow it."""
     offsets, followed = (model.layers(found.doubt.shape)[:2] for model in (found.model, fit.model))
     steps = np.linalg.norm(np.vstack(np.gradient(offsets, axis=(1, 2))), axis=0)
-    excess = np.array([found.doubt + _BY_STEP * steps - _DOUBTFUL, np.hypot(*offsets - followed) - OUT])
+    doubt = found.doubt + _BY_STEP * steps - _DOUBTFUL[fit.level.sight.moving]
+    excess = np.array([doubt, np.hypot(*offsets - followed) - OUT])
     return (grid.interpolate(fit.aligned(excess), fit.level.shape) > 0).any(0)
 
 

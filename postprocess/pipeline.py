@@ -36,6 +36,11 @@ class Result:
     """In paper mode, the warp after align 1, 2 and 3."""
 
     @property
+    def failed(self) -> dict[str, float]:
+        """The value of each check that did not pass."""
+        return {check.name: check.value for check in self.checks if not check.passed}
+
+    @property
     def shake_path(self) -> list[tuple[float, float]]:
         return self.measures.shake_path if self.measures else []
 

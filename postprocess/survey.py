@@ -103,8 +103,8 @@ def _survey(full: Job, step: Stopwatch) -> Survey:
     warp = mean_position_warp(full, finest)
     sharp = step(draw_sharp, job, warp.resized(full.canvas.shape, job.canvas.shape))
     light = step(compare_light, job, sharp.lights(job), lights, fit)
-    marked = step(unexplained_places, fit, light, job)
     measures = step(assess, job, sharp, blur, fit, light)
+    marked = step(unexplained_places, fit, light, job, measures.error)
     if full is not job:
         measures = step(at_full_size, measures, job, full, finest, warp)
     return Survey(job, sharp, blur, warp, checks, finest.model.shake, light, measures, marked)

@@ -128,7 +128,8 @@ def read_arw(path: Path, data: bytes) -> Arw | None:
 
 
 def _directory(data: bytes, offset: int | None) -> dict[int, tuple]:
-    directory, file = TiffImagePlugin.ImageFileDirectory_v2(data[:8]), io.BytesIO(data)
+    # Pillow asks a bare BytesIO for its buffer, which copies the whole file.
+    directory, file = TiffImagePlugin.ImageFileDirectory_v2(data[:8]), io.BufferedReader(io.BytesIO(data))
     file.seek(directory.next if offset is None else offset)
     directory.load(file)
     return {tag: tuple(value) if isinstance(value, tuple | bytes) else (value,) for tag, value in directory.items()}

@@ -149,7 +149,7 @@ def test_a_wrong_mirroring_is_named_and_a_rig_with_no_calibration_gets_over_it(w
     frame = worn.config.frame.model_copy(update={"mirrored": False})
     pair = replace(without(worn.reference_pair, raw=None), config=worn.config.model_copy(update={"frame": frame}))
     assert process_pair(pair).reasons == ["One frame is the mirror image of the other: change frame.mirrored."]
-    assert "mismatch" not in [c.name for c in process(replace(job_for(pair), calibrated=None)).checks if not c.passed]
+    assert "mismatch" not in process(replace(job_for(pair), calibrated=None)).failed
 
 
 def test_a_blur_pair_needs_no_reference(worn):

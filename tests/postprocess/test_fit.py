@@ -8,6 +8,7 @@ from benchmarks.real_pairs import RealPair, run_real_pair
 from postprocess.align import align
 from postprocess.imaging import grid, tone
 from postprocess.imaging.light import Light, smooth
+from postprocess.shake import Shake
 from postprocess.shake.comparison import Level, Sight
 from postprocess.shake.fit import Fit, fit_shake
 from tests.postprocess.planted import HOOK, INTRINSICS, SHAPE, leaves, noisy, shaken
@@ -41,6 +42,34 @@ def test_a_black_sky_under_a_veil_of_flare_does_not_outvote_the_signs():
     veil = 0.05 * smooth(scene, 40) + 0.0005
     sharp, blur = noisy(scene + veil, 0.001), noisy(shaken(scene) - 0.0005, 0.0002, 2)
     assert error(fitted(tone.from_light(sharp), tone.from_light(blur)), HOOK.mean(0)) < 0.1
+
+
+def test_a_first_guess_that_leads_nowhere_gives_way_to_the_second(monkeypatch):
+    scene = leaves()
+    pair = tone.from_light(noisy(scene, 0.002)), tone.from_light(shaken(scene))
+    right = fitted(*pair).model.shake
+    wrong = Shake(right.poses + 0.1 * np.eye(8)[0])
+    monkeypatch.setattr("postprocess.shake.fit.guess_shakes", lambda *_: [wrong])
+    assert error(fitted(*pair), HOOK.mean(0)) > 5
+    monkeypatch.setattr("postprocess.shake.fit.guess_shakes", lambda *_: [wrong, right])
+    assert error(fitted(*pair), HOOK.mean(0)) < 0.1
+
+
+def test_the_mask_vouches_for_nothing_if_the_fit_has_lost_its_way(monkeypatch):
+    """One pose is held far from the path. It explains little, but pulls the mean."""
+    scene = leaves()
+    pair = tone.from_light(noisy(scene, 0.002)), tone.from_light(shaken(scene))
+    assert align(*pair).mask.all()
+
+    def with_stray(sight):
+        fit = fit_shake(sight)
+        fit.model.shake.poses[0, 0] += 0.15
+        return fit
+
+    monkeypatch.setattr("postprocess.survey.fit_shake", with_stray)
+    lost = align(*pair, limits={"max_mismatch": 9, "max_moved_share": 1})
+    assert lost.work.measures.error > 2
+    assert not lost.mask.any()
 
 
 def driven_past(scene):

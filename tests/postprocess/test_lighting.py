@@ -23,7 +23,7 @@ def aligned(sharp, blur, **options):
     found = align(*(tone.from_light(image.astype(np.float32)) for image in (sharp, blur)), **options)
     truth, marked = np.full_like(sharp, np.nan), np.zeros(SHAPE, bool)
     truth[found.work.box], marked[found.work.box] = tone.to_light(found.gt), found.mask == 0
-    return truth, marked, [check.name for check in found.work.checks if not check.passed], found.work.warp
+    return truth, marked, list(found.work.failed), found.work.warp
 
 
 def with_pane(image, gain):

@@ -29,7 +29,7 @@ def blur(scene):
 
 
 def failed(aligned):
-    return [check.name for check in aligned.work.checks if not check.passed]
+    return list(aligned.work.failed)
 
 
 def motion(aligned):

@@ -111,7 +111,7 @@ def test_a_thing_of_another_hue_in_the_sharp_frame_alone_is_no_reflection(scene)
     sharp[130:230, 240:280] = (0.06, 0.25, 0.08)
     found, _, _ = aligned(sharp, exposed(wall, POST, [(1.5, 0)] * len(PATH)))
     assert "with_relief" in found.seconds
-    assert [check.name for check in found.checks if not check.passed] == ["moved_share"]
+    assert list(found.failed) == ["moved_share"]
 
 
 def test_a_large_pictures_relief_is_sought_again_at_a_finer_size(monkeypatch):
