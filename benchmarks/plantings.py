@@ -160,6 +160,6 @@ EFFECTS: dict[str, Planting] = {
     "reflections": partial(_in_sharp, _with_reflections),
     "posts": _with_posts,
     "wind": _in_wind,
-    "traffic": partial(_crossed, (0.04, 0.12), (2, 40)),
+    "traffic": partial(_crossed, (0.04, 0.25), (2, 40)),
 }
 """The last is a moving scene."""

@@ -21,18 +21,19 @@ _PARTING = 0.25
 """In pixels. Two poses in one place would never part."""
 _FEWEST_POSES, _MOST_POSES = 6, 20
 """Between these, there is about one for each pixel of the kernel's extent."""
-_CLEANINGS = ((0.12, 0.25), (0.35, 0.99))
-"""For each guess: the kernel's floor as a share of its peak, and the least mass of a part against the largest."""
+_WHOLE, _PEAK, _TIP = (0.12, 0.25), (0.35, 0.99), (0.65, 0.99)
+"""The kernel's floor as a share of its peak, and the least mass of a part against the largest."""
 
 
-def guess_shakes(sharp: np.ndarray, blur: np.ndarray, focal: float) -> Iterator[Shake]:
+def guess_shakes(sharp: np.ndarray, blur: np.ndarray, focal: float, moving: bool) -> Iterator[Shake]:
     """From two grey images in linear light, the likelier guess first.
 
     Repeating patterns, or a smear in the sharp image, give the kernel echoes. The second guess keeps only its peak.
+    A large moving thing adds a ridge that starts at the background's peak, so then it keeps only the tip.
     """
     sharp, blur = _detail(sharp), _detail(blur)
     kernel = estimate_kernel(sharp, blur, _SMOOTHNESS, min(round(_REACH * max(sharp.shape)), min(sharp.shape) // 3))
-    for floor, least_mass in _CLEANINGS:
+    for floor, least_mass in (_WHOLE, _TIP if moving else _PEAK):
         yield _sample(_without_specks(kernel, floor, least_mass), focal)
 
 

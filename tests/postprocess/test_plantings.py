@@ -43,8 +43,13 @@ def test_a_relief_halves_the_error_among_posts(planted, monkeypatch, stem):
     assert found.error < 0.5 * planted("posts", stem).error
 
 
+@pytest.mark.parametrize(("stem", "seed"), [("realblur_crop0", 10), ("realblur_crop0", 13), ("realblur_rack", 9)])
+def test_a_large_moving_thing_does_not_carry_the_warp_off(planted, stem, seed):
+    assert planted("traffic", stem, seed).error < 0.3
+
+
 def test_a_moving_scenes_mask_marks_the_thing_and_little_else(planted):
-    found = planted("traffic", "2_12")
+    found = planted("traffic", "2_12", seed=3)
     assert not found.failed
     assert np.divide(*found.bad_points) > 0.9
     assert np.divide(*found.good_points) < 0.08

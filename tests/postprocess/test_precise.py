@@ -210,7 +210,7 @@ def test_focus_is_read_in_a_picture_that_is_mostly_plain(scene, sigma):
 
 @pytest.mark.parametrize("softer", [0, 1])
 def test_a_references_focus_is_read_where_its_finest_detail_is_noise(scene, softer):
-    images = [cv2.GaussianBlur(grey(scene), (0, 0), np.hypot(2, 1.4 * (n == softer))) for n in range(2)]
+    images = [cv2.GaussianBlur(grey(scene), (0, 0), np.hypot(3, 1.4 * (n == softer))) for n in range(2)]
     spectra = [tile_spectra(noisy(image, 0.004, n)) for n, image in enumerate(images)]
     assert focus_difference(*spectra, np.zeros((1, 3)), 0) == pytest.approx(1.4 if softer else -1.4, abs=0.45)
 
