@@ -11,7 +11,10 @@ from numpy.random import Generator
 from capture.simulator.lighting import Lighting, polarised_patches
 from postprocess.align import Aligned
 from postprocess.imaging.pixels import quantise, srgb_decode, srgb_encode, to_unit
+from postprocess.shake import extent
 
+_LONG_SHAKE = 60
+"""In pixels."""
 _HIDDEN_SHARE = 0.1
 """Of the exposure. A place counts as moved if a moving thing covers it for longer."""
 
@@ -163,3 +166,9 @@ EFFECTS: dict[str, Planting] = {
     "traffic": partial(_crossed, (0.04, 0.25), (2, 40)),
 }
 """The last is a moving scene."""
+
+
+def plantings_for(bed: Bed) -> dict[str, Planting]:
+    """A thing is faded in over the blurred picture, which is too crude for a long shake."""
+    left_out = ("passer-by", "posts", "wind", "traffic") if extent(np.array(bed.path)) > _LONG_SHAKE else ()
+    return {name: planting for name, planting in (FAULTS | EFFECTS).items() if name not in left_out}

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.plantings import EFFECTS, FAULTS, Bed
+from benchmarks.plantings import Bed, plantings_for
 from benchmarks.true_error import OUT_PX, textured
 from ingest.files.images import read_image
 from postprocess.align import align
@@ -69,7 +69,7 @@ def run_plantings(seed: int, pair: RealPair) -> list[PlantedTrial]:
     """The pair is aligned first, so the errors that it has by itself are not seen."""
     bed = Bed.of(align(read_image(pair.sharp), read_image(pair.blur)))
     rng = np.random.default_rng([seed, *pair.blur.stem.encode()])
-    return [run_planting(name, pair, planting(bed, rng)) for name, planting in (FAULTS | EFFECTS).items()]
+    return [run_planting(name, pair, planting(bed, rng)) for name, planting in plantings_for(bed).items()]
 
 
 def run_planting(name: str, pair: RealPair, bed: Bed) -> PlantedTrial:
