@@ -14,8 +14,11 @@ from postprocess.imaging.pixels import grey
 from postprocess.imaging.resampling import Canvas
 from postprocess.imaging.warp import Warp, transform, translation
 from postprocess.job import Job
-from postprocess.measures import lamps, sharpness
+from postprocess.measures import lamps
+from postprocess.measures.focus import detail_ratio, focus_difference
 from postprocess.measures.residuals import Leftovers, examine
+from postprocess.measures.smear import SHORTEST_SMEAR, is_soft_along, smear_length
+from postprocess.measures.spectra import FEWEST_TILES, TILE, has_detail, tile_spectra
 from postprocess.photometry import LightMatch
 from postprocess.rectification import Drawn, common_box, draw_sharp, rectify
 from postprocess.shake.fit import Fit
@@ -86,8 +89,8 @@ def assess(job: Job, sharp: Drawn, blur: Drawn, fit: Fit, light: LightMatch) -> 
     return Measures(
         mismatch=light.mismatch,
         textured=leftovers.textured,
-        has_detail=bool(spectra and sharpness.has_detail(spectra.sharp)),
-        swapped=sharpness.detail_ratio(spectra.sharp, spectra.blur) if spectra else 1.0,
+        has_detail=bool(spectra and has_detail(spectra.sharp)),
+        swapped=detail_ratio(spectra.sharp, spectra.blur) if spectra else 1.0,
         moved=float(light.differences.moved.mean()),
         moved_at=_densest(light.differences.moved),
         exposure_stops=_exposure_stops(job, light.smooth[job.guide].overall),
@@ -117,9 +120,7 @@ def at_full_size(measures: Measures, surveyed: Job, job: Job, finest: Fit, warp:
     middle = replace(job, canvas=Canvas(to_middle @ job.canvas.intrinsics, surveyed.canvas.shape))
     sharp = draw_sharp(middle, Warp(to_middle @ warp.homography @ translation(left, top)))
     spectra = _spectra(middle, sharp, rectify(middle), np.ones((1, 1), bool))
-    return replace(
-        measures, swapped=max(measures.swapped, sharpness.detail_ratio(spectra.sharp, spectra.blur) if spectra else 0)
-    )
+    return replace(measures, swapped=max(measures.swapped, detail_ratio(spectra.sharp, spectra.blur) if spectra else 0))
 
 
 def _path(job: Job, fit: Fit) -> np.ndarray:
@@ -156,28 +157,28 @@ def _spectra(job: Job, sharp: Drawn, blur: Drawn, plain: np.ndarray) -> _Spectra
     that moved has a blur of its own."""
     name, box = job.guide, common_box(sharp, blur)
     images = [grey(half.images[name][box]) for half in (sharp, blur)]
-    if min(images[0].shape) < sharpness.TILE:
+    if min(images[0].shape) < TILE:
         return None
     lights = [image if job.is_linear(name) else tone.to_light(image) for image in images]
     for kept in (cv2.resize(smooth(plain.astype(np.float32), 0.7), job.canvas.shape[::-1])[box], None):
-        first, second = (sharpness.tile_spectra(light, kept) for light in lights)
-        if len(first) >= sharpness.FEWEST_TILES:
+        first, second = (tile_spectra(light, kept) for light in lights)
+        if len(first) >= FEWEST_TILES:
             break
-    return _Spectra(first, second, first if job.moving or plain.all() else sharpness.tile_spectra(lights[0]))
+    return _Spectra(first, second, first if job.moving or plain.all() else tile_spectra(lights[0]))
 
 
 def _smear_and_defocus(job: Job, spectra: _Spectra, path: np.ndarray, clipped: np.ndarray) -> tuple[float, float]:
-    smear, shapes = sharpness.smear_length(spectra.for_smear), lamps.lamp_shapes(clipped)
+    smear, shapes = smear_length(spectra.for_smear), lamps.lamp_shapes(clipped)
     scale = job.canvas.shape[0] / len(clipped)
     # A scene's own grain can give the spectrum stripes, but it leaves the lamps round.
     if smear is None or smear > scale * lamps.longest_smear(shapes):
         smear = _smear_from_speed(job, path)
     # Clipped lamps can drown the stripes, but then show the smear themselves.
-    if (line := lamps.common_smear(shapes)) and sharpness.is_soft_along(spectra.for_smear, line[1]):
+    if (line := lamps.common_smear(shapes)) and is_soft_along(spectra.for_smear, line[1]):
         smear = max(smear, scale * line[0])
     if job.is_reference:  # Both frames have the same smear, and no other blur.
-        return smear, sharpness.focus_difference(spectra.sharp, spectra.blur, path[:1], 0)
-    return smear, sharpness.focus_difference(spectra.sharp, spectra.blur, shake.with_ends(path), smear)
+        return smear, focus_difference(spectra.sharp, spectra.blur, path[:1], 0)
+    return smear, focus_difference(spectra.sharp, spectra.blur, shake.with_ends(path), smear)
 
 
 def _smear_from_speed(job: Job, path: np.ndarray) -> float:
@@ -185,7 +186,7 @@ def _smear_from_speed(job: Job, path: np.ndarray) -> float:
     if job.is_reference or not job.from_rig:
         return 0.0
     travel = np.linalg.norm(path[2, :2] - path[0, :2]) / 2 * len(path)
-    return min(float(travel / job.exposure_ratio), sharpness.SHORTEST_SMEAR + 1)
+    return min(float(travel / job.exposure_ratio), SHORTEST_SMEAR + 1)
 
 
 def _exposure_stops(job: Job, brightness: np.ndarray) -> float:

@@ -165,12 +165,11 @@ class Fit:
 
 def fit_shake(sight: Sight) -> Fit:
     """For images about 350 pixels square that are within a fifth of that of lining up."""
-    fits = []
+    fits: list[Fit] = []
     for guess in guess_shakes(sight.sharp.values, sight.blur.values, sight.intrinsics[0, 0], sight.moving):
         schedule = _SHORT_SCHEDULE if len(guess.poses) <= _FEW_POSES else _SCHEDULE
-        if fits and sight.moving:  # In coarse pictures a large moving thing would draw this guess away too.
-            schedule = schedule[2:]
-        fits.append(_run(schedule, _first_model(guess, sight), sight))
+        # In coarse pictures a large moving thing would draw the second guess away too.
+        fits.append(_run(schedule[2:] if fits and sight.moving else schedule, _first_model(guess, sight), sight))
         if fits[-1].unexplained < _GOOD_FIT and not sight.moving:
             break
     if not sight.moving:

@@ -10,7 +10,9 @@ from postprocess.imaging import grid
 from postprocess.imaging.pixels import grey, quantise, srgb_encode, to_unit
 from postprocess.imaging.trajectory import convolve, rasterise
 from postprocess.kernel import cell_displacement
-from postprocess.measures.sharpness import focus_difference, smear_length, tile_spectra
+from postprocess.measures.focus import focus_difference
+from postprocess.measures.smear import smear_length
+from postprocess.measures.spectra import tile_spectra
 from tests.postprocess.planted import HOOK, INTRINSICS, SHAPE, apply, encoded, leaves, move, noisy, shaken, shift
 
 CELLS = (30, 34)
