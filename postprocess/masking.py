@@ -11,7 +11,7 @@ from postprocess.photometry import LightMatch
 from postprocess.shake.fit import Fit
 from postprocess.shake.polish import OUT, Polished
 
-_DOUBTFUL = (-1.75, 0.5)
+_DOUBTFUL = (-2, 0.5)
 """Log odds. The second is for moving scenes: their warp does not rest on the network, and it is sure of what moves."""
 _BY_STEP = 8
 """How the log odds rise with a step between cells, in pixels. The network answers only for the cells' centres."""

@@ -16,7 +16,7 @@ from capture.simulator.motion import hand_path
 from capture.simulator.take import Take
 from postprocess.imaging import grid, tone
 from postprocess.imaging.light import Light, smooth
-from postprocess.imaging.pixels import grey, resize
+from postprocess.imaging.pixels import grey, quantise, resize, to_unit
 from postprocess.imaging.warp import translation
 from postprocess.shake import MOTIONS, Shake
 from postprocess.shake.comparison import Sight
@@ -216,10 +216,10 @@ def _shaken(moments: list[np.ndarray], shake: Shake) -> np.ndarray:
 def _photographed(sharp: np.ndarray, blur: np.ndarray, moving: bool, rng: np.random.Generator) -> Sight:
     """Through each camera's lens, sensor and tone curve."""
     # Real pairs never fit as well as drawn ones. Without unlike cameras, the network would doubt all their texture.
-    linear, flare, soft, unlike = rng.random(4) < (0.4, 0.6, 0.6, 0.35)
+    linear, flare, soft, unlike = rng.random(4) < (0.4, 0.6, 0.6, 0.5)
     noise, rays = log_uniform(rng, 0.003, 0.015), _RAYS[:, _FRAME[0], _FRAME[1]]
     curve = np.float32(rng.uniform(0, (2.5, 1, 1, 0.3)) * rng.random(4) * (1 + 2 * unlike))
-    gamma, lights = rng.normal(1, 0.04), []
+    gamma, lights, noise = rng.normal(1, 0.04), [], noise * log_uniform(rng, 0.3, 1) ** unlike
     # Drawing the blurred image has softened it by this much.
     for light, is_sharp in ((smooth(sharp, rng.uniform(0.55, 0.62)), True), (blur, False)):
         outwards = ((rays - np.float32(rng.normal(0, 0.08, (2, 1, 1)))) ** 2).sum(0)
@@ -231,17 +231,32 @@ def _photographed(sharp: np.ndarray, blur: np.ndarray, moving: bool, rng: np.ran
         light /= (1 + rng.uniform(0.3, 0.9) * outwards) ** 2
         grain = rng.standard_normal(SHAPE, np.float32) * np.sqrt(np.abs(light) + 0.008)
         if unlike:
-            light, grain = smooth(light, rng.uniform(0.1, 0.6)), 1.5 * smooth(grain, rng.uniform(0.3, 0.9))
-            light *= np.exp(rng.normal(0, 0.02) * np.log(np.maximum(smooth(light, 4), 1e-3) / 0.05))
+            light, grain = _in_its_own_way(light, rng), 1.5 * smooth(grain, rng.uniform(0.3, 0.9))
         light = np.minimum(light + grain * noise * (1 if is_sharp else 0.16), 1).astype(np.float32)
         if not linear:
             codes = tone.from_light(
                 tone.unbend(np.maximum(light, 0) ** gamma * (1 + curve[:3] @ [0.008, 0.048, 0.23]), curve)
             )
             codes += np.float32(rng.normal(0, 0.2)) * (codes - smooth(codes, 0.6))
-            light = tone.to_light(codes + rng.standard_normal(SHAPE, np.float32) * np.float32(0.0008))
+            codes += rng.standard_normal(SHAPE, np.float32) * np.float32(0.0008)
+            light = tone.to_light(_compressed(codes, rng) if unlike and rng.random() < 0.4 else codes)
         valid = np.ones(SHAPE, bool)
         if is_sharp:
             valid[: rng.integers(8)] = valid[:, : rng.integers(8)] = False
         lights.append(Light.of(light, True, valid, SHAPE).grey())
     return Sight(*lights, _INTRINSICS, bool(linear), moving)
+
+
+def _in_its_own_way(light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """No two real cameras agree on sharpness, haloes, contrast, or how bright each colour is."""
+    across, down = rng.uniform(0.1, 0.65) * rng.uniform(0.7, 1.3, 2)
+    light = cv2.GaussianBlur(light, (7, 7), across, sigmaY=down)
+    light += np.float32(rng.uniform(0, 0.15)) * (smooth(light, log_uniform(rng, 1, 5)) - light)
+    fine, broad = (np.log(np.maximum(smooth(light, sigma), 1e-3) / 0.05) for sigma in (0.7, 4))
+    by_colour = np.sin(rng.uniform(1, 4) * fine + 2 * mottle(rng, 6)[_FRAME])
+    return light * np.exp(np.tensordot(rng.normal(0, 0.025, 3), [fine, broad, by_colour], 1)).astype(np.float32)
+
+
+def _compressed(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    file = cv2.imencode(".jpg", quantise(codes, np.uint8), (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(80, 99))))[1]
+    return to_unit(np.asarray(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)))
