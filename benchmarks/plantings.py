@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from capture.simulator.lighting import Lighting, polarised_patches
+from capture.simulator.optics import defocused
 from postprocess.align import Aligned
 from postprocess.imaging.pixels import quantise, srgb_decode, srgb_encode, to_unit
 from postprocess.shake import extent
@@ -64,11 +65,6 @@ def _in_either(change: Change, bed: Bed, rng: Generator) -> Bed:
     return _in_sharp(change, bed, rng) if rng.integers(2) else replace(bed, blur=change(bed.blur, rng))
 
 
-def _defocused(light: np.ndarray, rng: Generator) -> np.ndarray:
-    disc = np.clip(rng.uniform(3.2, 5.4) + 0.5 - np.hypot(*np.ogrid[-6:7, -6:7]), 0, 1)
-    return cv2.filter2D(light, -1, disc / disc.sum())
-
-
 def _with_reflections(light: np.ndarray, rng: Generator) -> np.ndarray:
     patches = polarised_patches(np.array([(0, 0), light.shape[1::-1]]), rng)
     return Lighting(polarised=patches).apply(light, True, 1, rng)
@@ -79,9 +75,13 @@ def _with_flare(light: np.ndarray, rng: Generator) -> np.ndarray:
     return 0.93 * light + 0.06 * veil + 0.01 * ghost
 
 
+def through_jpeg(picture: np.ndarray, quality: int) -> np.ndarray:
+    file = cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, quality))[1]
+    return np.asarray(cv2.imdecode(file, cv2.IMREAD_UNCHANGED))
+
+
 def _compressed(light: np.ndarray, rng: Generator) -> np.ndarray:
-    file = cv2.imencode(".jpg", _picture(light), (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 90))))[1]
-    return _light(np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR)))
+    return _light(through_jpeg(_picture(light), int(rng.integers(70, 90))))
 
 
 def _with_posts(bed: Bed, rng: Generator) -> Bed:
@@ -94,10 +94,8 @@ def _with_posts(bed: Bed, rng: Generator) -> Bed:
 
 def _in_wind(bed: Bed, rng: Generator) -> Bed:
     for third in range(3):
-        place, sway = (
-            rng.uniform(0.1, (0.9, 0.23)) + np.array([0, third / 3]),
-            rng.choice([-1, 1]) * rng.uniform(1.5, 3),
-        )
+        place = rng.uniform(0.1, (0.9, 0.23)) + np.array([0, third / 3])
+        sway = rng.choice([-1, 1]) * rng.uniform(1.5, 3)
         bed = _with_thing(bed, np.full(2, 0.16), place, np.array([sway, 0]), True, borrowed=0)
     return bed
 
@@ -147,7 +145,7 @@ def _streaked(light: np.ndarray, length: float, angle: float) -> np.ndarray:
 
 
 FAULTS: dict[str, Planting] = {
-    "defocus": partial(_in_either, _defocused),
+    "defocus": partial(_in_either, lambda light, rng: defocused(light, rng.uniform(3.2, 5.4))),
     "soft lens": partial(_in_either, lambda light, rng: cv2.GaussianBlur(light, (0, 0), rng.uniform(1.6, 2.7))),
     "aperture": partial(_in_either, lambda light, rng: light * rng.choice([0.5, 2]) ** rng.uniform(0.75, 1.2)),
     "jolt": partial(_in_sharp, lambda light, rng: _streaked(light, rng.uniform(6, 10), rng.uniform(0, np.pi))),

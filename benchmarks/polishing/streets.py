@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from benchmarks.plantings import through_jpeg
 from benchmarks.polishing.pictures import SIDE, mottle, night_picture
 from capture.simulator import textures
 from capture.simulator.lighting import Lighting, add_lamps_and_signs, polarised_patches
@@ -239,7 +240,9 @@ def _photographed(sharp: np.ndarray, blur: np.ndarray, moving: bool, rng: np.ran
             )
             codes += np.float32(rng.normal(0, 0.2)) * (codes - smooth(codes, 0.6))
             codes += rng.standard_normal(SHAPE, np.float32) * np.float32(0.0008)
-            light = tone.to_light(_compressed(codes, rng) if unlike and rng.random() < 0.4 else codes)
+            if unlike and rng.random() < 0.4:
+                codes = to_unit(through_jpeg(quantise(codes, np.uint8), int(rng.integers(80, 99))))
+            light = tone.to_light(codes)
         valid = np.ones(SHAPE, bool)
         if is_sharp:
             valid[: rng.integers(8)] = valid[:, : rng.integers(8)] = False
@@ -255,8 +258,3 @@ def _in_its_own_way(light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     fine, broad = (np.log(np.maximum(smooth(light, sigma), 1e-3) / 0.05) for sigma in (0.7, 4))
     by_colour = np.sin(rng.uniform(1, 4) * fine + 2 * mottle(rng, 6)[_FRAME])
     return light * np.exp(np.tensordot(rng.normal(0, 0.025, 3), [fine, broad, by_colour], 1)).astype(np.float32)
-
-
-def _compressed(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    file = cv2.imencode(".jpg", quantise(codes, np.uint8), (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(80, 99))))[1]
-    return to_unit(np.asarray(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)))

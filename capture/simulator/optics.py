@@ -129,3 +129,10 @@ class Optics:
                 "k1": float(lens.k1 + 0.004 * bulge),
             }
         )
+
+
+def defocused(light: np.ndarray, radius: float) -> np.ndarray:
+    """Each point is spread over a disc."""
+    reach = int(radius) + 2
+    disc = np.clip(radius + 0.5 - np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]), 0, 1)
+    return cv2.filter2D(light, -1, disc / disc.sum())

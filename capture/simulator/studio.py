@@ -11,7 +11,7 @@ from capture.simulator import jpeg_engine, scenery, sensor, sony_files
 from capture.simulator.bare_files import BareKind, bare_file
 from capture.simulator.lattice import Lattice
 from capture.simulator.motion import Path, hand_path
-from capture.simulator.optics import Optics, rays
+from capture.simulator.optics import Optics, defocused, rays
 from capture.simulator.render import gather_light
 from capture.simulator.shutter import Shutter
 from capture.simulator.take import BodySettings, Take
@@ -155,10 +155,7 @@ class Studio:
         if role != ROLES[rng.integers(2)]:
             return light
         if take.mishap == "defocus":
-            radius = (take.mishap_size or rng.uniform(2.5, 4.5)) * self._lattice.output_pixel
-            reach = int(radius) + 2
-            disc = np.clip(radius + 0.5 - np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]), 0, 1)
-            return cv2.filter2D(light, -1, disc / disc.sum())
+            return defocused(light, (take.mishap_size or rng.uniform(2.5, 4.5)) * self._lattice.output_pixel)
         if take.mishap == "aperture":
             return light * np.float32(rng.choice([0.5, 2.0]) ** (take.mishap_size or 1))
         return light * 0 if take.mishap == "lens_cap" else light

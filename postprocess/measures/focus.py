@@ -2,9 +2,9 @@
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.spatial.distance import pdist
 
 from postprocess.measures.spectra import ACROSS, DOWN, FINEST, FREQUENCY, HIGH, LOW, MIDDLE, most_textured
+from postprocess.shake import extent
 
 _SECTORS = 6
 _EQUAL = 0.7
@@ -100,5 +100,5 @@ def _thin_line(path: np.ndarray) -> np.ndarray:
 def _unscribbled(line: np.ndarray) -> np.ndarray:
     """Narrowed across its longest way by as much as it winds, since poses also imitate a defocus by filling a disc."""
     across = np.linalg.eigh(np.cov(line))[1][:, 0]
-    straightness = (pdist(line.T).max() + 1e-9) / (np.hypot(*np.diff(line)).sum() + 1e-9)
+    straightness = (extent(line.T) + 1e-9) / (np.hypot(*np.diff(line)).sum() + 1e-9)
     return line - (1 - straightness) * np.outer(across, across @ line)

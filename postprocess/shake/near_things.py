@@ -29,12 +29,12 @@ def is_bent(fit: Fit) -> bool:
 
 def with_relief(fit: Fit) -> Fit:
     """The fit carried on for things that its field passes over. Doubtful or moving ones are only found."""
-    level = copy(fit.level)
+    level, bent = copy(fit.level), is_bent(fit)
     rough = find_relief(fit.model, level, fit.comparison)
-    has_depth = rough.evidence > _WEAK or is_bent(fit)
+    has_depth = rough.evidence > _WEAK or bent
     polished = polish(rough, level) if has_depth and can_polish(fit.model.shake, level.focal) else None
     comparison = level.compare_anew(polished.model if polished else rough.model)
-    is_clear = rough.evidence > _STRONG and is_bent(fit)
+    is_clear = rough.evidence > _STRONG and bent
     if polished and not is_clear and _advantage(comparison, _flattened(polished.model, fit)) < _BORNE_OUT:
         polished = None
     found = Sought(rough.evidence, (comparison.residuals * comparison.evenness**2).reshape(level.cells), polished)
