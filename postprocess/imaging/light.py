@@ -26,6 +26,8 @@ class Light:
     """Grey or colour. NaN is outside the picture."""
     clipped: np.ndarray
     """The share of each pixel that was brighter than the file can say."""
+    evenness: np.ndarray | float = 1.0
+    """Of all that a pixel averages, the mean root over the root of the mean. 1 if it is all alike, or exactly linear."""
 
     @classmethod
     def of(cls, image: np.ndarray, linear: bool, valid: np.ndarray, shape: Shape) -> Light:
@@ -35,10 +37,14 @@ class Light:
         if not valid.all():
             values[resize(valid.astype(np.float32), shape) < 0.999] = np.nan
         clipped = peaks > np.minimum(cv2.blur(peaks, (5, 5)) + np.float32(_LAMP), np.float32(_WHITE))
-        return cls(values, resize(clipped.astype(np.float32), shape) if clipped.any() else np.zeros(shape, np.float32))
+        shares = resize(clipped.astype(np.float32), shape) if clipped.any() else np.zeros(shape, np.float32)
+        return cls(values, shares, 1.0 if linear else _evenness(resize(np.sqrt(light), shape), values))
 
     def grey(self) -> Light:
-        return Light(grey(self.values), self.clipped)
+        values = grey(self.values)
+        if isinstance(self.evenness, float):
+            return Light(values, self.clipped)
+        return Light(values, self.clipped, _evenness(grey(self.evenness * np.sqrt(np.abs(self.values))), values))
 
     def veil(self) -> np.ndarray:
         """The shape of the flare that this light would scatter, at the nodes of a grid: (channels, rows, columns)."""
@@ -60,7 +66,14 @@ class Light:
         """With these amounts of `tone.bends` added."""
         if not amounts.any():
             return self
-        return Light(tone.bend(self.values, amounts), self.clipped)
+        # The bend of a mean is not the mean of the bends, so two lights with that evenness stand in for each pixel.
+        spread = 2 * self.evenness * np.sqrt(1 - np.float32(self.evenness) ** 2)
+        brighter, darker = (tone.bend(self.values * (1 + side * spread), amounts) for side in (1, -1))
+        return Light((brighter + darker) / 2, self.clipped)
+
+
+def _evenness(roots: np.ndarray, means: np.ndarray) -> np.ndarray:
+    return np.minimum(roots / np.sqrt(np.abs(means) + 1e-12), 1)
 
 
 def smooth(image: np.ndarray, sigma: float) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from postprocess.imaging import grid
 from postprocess.imaging.light import Near, smooth
 from postprocess.imaging.pixels import resize
-from postprocess.shake.fit import LONGEST_PATH, Fit
+from postprocess.shake.fit import Fit
 
 _TILES = 12
 """Along the frame's longer side."""
@@ -57,7 +57,7 @@ def examine(fit: Fit) -> Leftovers:
     focal, turns = fit.level.intrinsics[0, 0], fit.model.shake.poses[:, :2]
     strays = fit.model.shake.strays(focal)
     pull = 0 if strays.all() else focal * np.linalg.norm(turns.mean(0) - turns[~strays].mean(0))
-    untraced = max(fit.model.shake.length(focal) - LONGEST_PATH, 0)
+    untraced = fit.untraced()
     return Leftovers(float(textured.mean()), float(shift), _blindness(fit), relief, foreseen, untraced, float(pull))
 
 

@@ -16,6 +16,7 @@ _INTERPOLATION_VARIANCE = 0.2
 _DROWNED = (8, 13), (0.4, 0)
 """For `Light.smoothed`, by the shake's spread. A bright surface whose highlights clip here and there still shows where
 it is. The light that it lost would shift a long streak, though."""
+_DIMMEST = 0.1
 _VARIANCE_PER_MEDIAN = 2.2
 """Of a squared Gaussian variable."""
 _TRUST = (0.6, 0.3, 0.1)
@@ -67,6 +68,8 @@ class Comparison:
     reblurred: np.ndarray
     by_vignette: np.ndarray
     by_rolling: np.ndarray
+    by_curve: np.ndarray
+    """A row for the offset, and one for each bend of the tone curve."""
     residuals: np.ndarray
     evenness: np.ndarray
     """Multiplied by this, dark and bright places are equally noisy."""
@@ -97,7 +100,8 @@ class Level:
         drowned = float(np.interp(model.shake.spread(self.focal), *_DROWNED))
         self._smoothed = self.sharp.smoothed(self._sharp_sigma, drowned)
         self.observed = self.blur.smoothed(sigma, drowned)[self.samples].ravel()
-        self.by_tone = np.zeros((len(tone.BEND_RANGES), len(self.observed)), np.float32)
+        self._by_tone = np.zeros((len(tone.BEND_RANGES), len(self.observed)), np.float32)
+        self._brightening = np.zeros(len(tone.BEND_RANGES), np.float32)
         self.may_roll = False
         """Whether the poses are in order, so that a rolling shutter can be fitted."""
         self.apply_field(model)
@@ -128,14 +132,26 @@ class Level:
         mean = reblur.look(self.corrected, homographies, self.points).values.mean(0) + float(model.offset)
         # The amounts apply to the light as it was given, not as it has been bent so far. The model's may be negative.
         observed, mean = (np.sign(light) * tone.unbend(np.abs(light), self._tone) for light in (self.observed, mean))
-        effects = tone.bends(observed) - tone.bends(mean)
+        effects = tone.bends(observed)
+        self._brightening = np.nansum(effects, 1) / max(np.nansum(self.observed), np.float32(1e-5))
+        effects += float(model.offset) * self._brightening[:, None] - tone.bends(mean)
         for effect, sharp_bend, blur_bend in zip(
             effects, tone.bends(self.sight.sharp.values), tone.bends(self.sight.blur.values), strict=True
         ):
             moved = self.through_field(smooth(sharp_bend, self._sharp_sigma))
             effect += reblur.look(moved, homographies, self.points).values.mean(0)
             effect -= smooth(blur_bend, self.sigma)[self.samples].ravel()
-        self.by_tone = np.nan_to_num(effects)
+        self._by_tone = np.nan_to_num(effects)
+
+    def _curve(self, model: BlurModel) -> tuple[np.ndarray, np.ndarray]:
+        """What the offset and the bends since this level was made add to the model, and its derivatives.
+
+        In a dark picture the bends do little but brighten both images. That is divided out, or steps would overshoot.
+        """
+        amounts = (model.tone - self._tone).astype(np.float32)
+        brighter = max(1 + float(amounts @ self._brightening), _DIMMEST)
+        added = (amounts @ self._by_tone + float(model.offset)) / brighter
+        return added, np.vstack([np.ones_like(added), self._by_tone - np.outer(self._brightening, added)]) / brighter
 
     def by_blur(self, model: BlurModel) -> np.ndarray:
         """How each pose's view of each point would change with the variance of a little more blur."""
@@ -160,13 +176,13 @@ class Level:
         plain, outward = reblur.average(views.values, views.xs, views.ys, self.points, centre)
         outward /= np.float32(self.intrinsics[0, 0] ** 2)
         later = self._rays[1] * (views.values[-1] - views.values[0])
-        reblurred = plain + float(model.vignette) * outward + float(model.shake.rolling) * later + float(model.offset)
-        reblurred += (model.tone - self._tone).astype(np.float32) @ self.by_tone
+        added, by_curve = self._curve(model)
+        reblurred = plain + float(model.vignette) * outward + float(model.shake.rolling) * later + added
         usable = np.isfinite(self.observed - reblurred)
         residuals = np.where(usable, self.observed - reblurred, 0)
         if usable.sum() < _FEWEST_POINTS:
             nothing = np.zeros_like(residuals)
-            return Comparison(views, reblurred, outward, later, nothing, nothing, nothing, 1.0, nothing)
+            return Comparison(views, reblurred, outward, later, by_curve, nothing, nothing, nothing, 1.0, nothing)
         dark = DARK * max(float(self.observed[usable].mean()), 1e-5)
         evenness = np.where(usable, 1 / np.sqrt(np.maximum(reblurred, 0) + dark), 0)
         squares = (residuals * evenness) ** 2
@@ -177,7 +193,7 @@ class Level:
         if self.sight.moving:
             spread = (model.shake.spread(self.focal) / _STILL) ** 2
             weights *= np.maximum(1 - (nearby / (float(np.clip(_MOVER[0] * spread, *_MOVER)) * noise)) ** 2, 0)
-        return Comparison(views, reblurred, outward, later, residuals, evenness, squares, noise, weights)
+        return Comparison(views, reblurred, outward, later, by_curve, residuals, evenness, squares, noise, weights)
 
 
 def shading_terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ from postprocess.shake.comparison import BlurModel, Comparison, Level, Sight
 from postprocess.shake.field import improve_field
 from postprocess.shake.first_guess import guess_shakes
 from postprocess.shake.polish import Polished
-from postprocess.shake.poses import MOST_POSES, USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
+from postprocess.shake.poses import USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
 from postprocess.shake.votes import votes
 
 _WIDEST_GAP, _FINEST_GAP = 2.0, 1.0
@@ -39,6 +39,9 @@ _WIDEST_GAP, _FINEST_GAP = 2.0, 1.0
 second is for large outputs, where each pose's equal share of the light would otherwise be too coarse a step."""
 _LENGTHS = (35, 55)
 """Of a short path and a long one, in the fit's pixels."""
+_MANY_POSES, _MOST_POSES = 40, 100
+"""A step's time grows with their square, and a fit that has failed scatters them over a long path. So only one that has
+found its way gets more than the first."""
 
 
 class Update(Enum):
@@ -67,6 +70,7 @@ class Stage:
     gaps: tuple[float, float] = (_WIDEST_GAP, 1.4)
     """For a FILL step, at each of _LENGTHS. A long path's speed varies more, so it gets closer poses. On a short one,
     spare poses only mimic other faults."""
+    most_poses: int = _MANY_POSES
 
 
 _POSES, _RESEAT, _FILL, _FIELD, _TONE = Update
@@ -86,9 +90,15 @@ _SHORT_SCHEDULE = (
 _FEW_POSES = 12
 """So few, which is a shake of under about 25 output pixels, settle in the short schedule."""
 _REFINEMENT = Stage(1.4, 3, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _FILL, _POSES, _FIELD, *[_POSES] * 4), (0.01,))
+_LONG_SCHEDULE = (
+    *[Stage(2.6, 4, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _POSES, _POSES), gaps=(1, 1), most_poses=_MOST_POSES)] * 3,
+    replace(_REFINEMENT, most_poses=_MOST_POSES),
+)
+"""Follows for a path that has taken all its poses. They are slow to pass along it to where the hand lingered."""
 
 _CELLS, _SMALLEST_CELL = 22, 17
 """The field has this many cells along the frame's longer side, unless they would be smaller than this, in pixels."""
+_LONG_PATH = 75
 _GOOD_FIT = 0.6
 """No other first guess is tried once a fit leaves less than this unexplained."""
 _SCATTERED, _AS_GOOD = 6, 1.1
@@ -96,8 +106,6 @@ _SCATTERED, _AS_GOOD = 6, 1.1
 times as much unexplained."""
 _CLOSE = 20
 """Detail half counts as background where it has this many times the residuals' energy."""
-LONGEST_PATH = MOST_POSES * _WIDEST_GAP * _SCHEDULE[-1].sigma
-"""That the poses can trace, in the fit's pixels."""
 _STIFF = 2.5
 """The field's costs are this many times higher where it must not follow things that move."""
 _FINEST_STRIDE, _MOST_POINTS = 4, 60_000
@@ -147,7 +155,13 @@ class Fit:
     @property
     def can_be_refined(self) -> bool:
         """Whether the poses could still trace the path at twice the size."""
-        return 2 * self.model.shake.length(self.level.focal) < LONGEST_PATH
+        return not self.untraced(2)
+
+    def untraced(self, enlargement: int = 1) -> float:
+        """How many pixels longer the path is than its poses can trace."""
+        shake = self.model.shake
+        longest = max(len(shake.poses), _MANY_POSES) * _WIDEST_GAP * _REFINEMENT.sigma
+        return max(enlargement * shake.length(self.level.focal) - longest, 0)
 
     def sources(self, cells: grid.Shape) -> np.ndarray:
         """For the centres of equal cells of the blurred image, the points of the sharp one that belong there."""
@@ -174,7 +188,9 @@ def fit_shake(sight: Sight) -> Fit:
             break
     if not sight.moving:
         # By the usual residual: a wrong shake can lower the mean one, by smearing a reflection.
-        return min(fits, key=lambda fit: fit.comparison.noise)
+        best = min(fits, key=lambda fit: fit.comparison.noise)
+        is_long = best.model.shake.length(best.level.focal) > _LONG_PATH and best.unexplained < _GOOD_FIT
+        return _run(_LONG_SCHEDULE, best.model, sight) if is_long else best
     # Poses that first followed a moving thing are slow to leave it.
     return _steadied(_run((_REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight))
 
@@ -216,7 +232,7 @@ def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:
         for step in stage.steps:
             if step is Update.FILL:
                 gap = float(np.interp(model.shake.length(level.focal), _LENGTHS, stage.gaps))
-                model.shake = fill_gaps(model.shake, level.focal, gap * stage.sigma)
+                model.shake = fill_gaps(model.shake, level.focal, gap * stage.sigma, stage.most_poses)
                 # The ground under a travelling rig also blurs more in lower rows, and a rough path can mimic that too.
                 level.may_roll = not sight.moving and stage.sigma <= _SCHEDULE[-1].sigma
                 continue

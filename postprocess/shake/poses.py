@@ -10,7 +10,6 @@ from postprocess.imaging import tone
 from postprocess.shake import MOTIONS, OWN_MOTIONS, SLIDES, Shake, reblur
 from postprocess.shake.comparison import BlurModel, Comparison, Level, shading_terms
 
-MOST_POSES = 40
 USUAL_VIGNETTE = 0.6
 """Of a wide lens at full aperture."""
 _VIGNETTE_SPREAD, _TONE_SPREAD, _SLIDE_SPREAD = 0.3, 0.5, 0.002
@@ -43,9 +42,9 @@ class _Unknowns:
     shared: slice
     """The other MOTIONS, for all poses alike. For a steady shake, all of them."""
     shading: slice
-    offset: slice
     vignette: slice
     rolling: slice
+    offset: slice
     tone: slice
 
     @classmethod
@@ -88,10 +87,9 @@ def _normal_equations(
     used, views = np.flatnonzero(comparison.weights), comparison.views
     rows = np.empty((at.tone.stop + 1, len(used)), np.float32)
     rows[at.shading] = level.shading.take(used, 1) * comparison.reblurred[used]
-    rows[at.offset] = 1
     rows[at.vignette] = comparison.by_vignette[used]
     rows[at.rolling] = comparison.by_rolling[used]
-    rows[at.tone] = level.by_tone.take(used, 1)
+    rows[at.offset.start : at.tone.stop] = comparison.by_curve.take(used, 1)
     rows[-1] = comparison.residuals[used]
     rows[at.shared.stop :] *= comparison.weights[used]
     x, y, points = views.slopes_x, views.slopes_y, (level.flows, comparison.weights, used)
@@ -164,9 +162,9 @@ def _best_shares(comparison: Comparison) -> np.ndarray:
     return count * nnls(root.T, np.linalg.solve(root, values @ target + ridge / count), maxiter=30 * count)[0]
 
 
-def fill_gaps(shake: Shake, focal: float, widest: float) -> Shake:
+def fill_gaps(shake: Shake, focal: float, widest: float, most: int) -> Shake:
     """In order, with as many poses along the path as it takes to bring their mean distance under `widest` pixels."""
-    count = min(round(shake.length(focal) / widest), MOST_POSES)
+    count = min(round(shake.length(focal) / widest), most)
     shake, known = shake.in_order, len(shake.poses)
     if count < 1.2 * known:  # Too few more to be worth unsettling the rest.
         return shake
