@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks import scenes
+from benchmarks import scenes, shaken
 from benchmarks.levin import levin_pairs
 from benchmarks.plantings import FAULTS
 from benchmarks.real_pairs import PlantedTrial, RealTrial, real_pairs, run_plantings, run_real_pair
@@ -23,8 +23,9 @@ from postprocess.kernel import centroid, estimate_kernel
 from realblur.support.processes import in_processes
 from rig.simulator_settings import SimulatorSettings
 
-_REAL_SETS = ("still", "koehler", "real_moving", "planted", "levin")
+_REAL_SETS = ("still", "koehler", "real_moving", "planted", "shaken", "levin")
 _GROUPS = tuple(dict.fromkeys(setting.group for setting in SETTINGS.values()))
+_GYRO = "gyro/gyro_train.txt"
 _SHAKE_BOUNDS = (0, 10, 20, 40, 70, 150)
 
 
@@ -35,7 +36,12 @@ def main() -> None:
         _real_pairs(list(in_processes(run_real_pair, real, options.workers)))
     if "planted" in names:
         still = [pair for pair in real_pairs(options.data) if pair.group != "real_moving"]
-        _plantings(list(chain(*in_processes(partial(run_plantings, options.seed), still, options.workers))))
+        planted = in_processes(partial(run_plantings, options.seed), still, options.workers)
+        _plantings("Planted in real pairs", list(chain(*planted)))
+    if "shaken" in names:
+        shake = partial(shaken.run_shakes, options.seed, options.data / _GYRO)
+        planted = in_processes(shake, shaken.pictures(options.data), options.workers)
+        _plantings("Real pictures under recorded shakes", list(chain(*planted)))
     if "levin" in names:
         _real_shakes(options.data / "levin")
     with TemporaryDirectory() as scratch:
@@ -50,7 +56,7 @@ def _parse() -> argparse.Namespace:
     known = (*_GROUPS, *SETTINGS, *_REAL_SETS)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; all by default")
-    parser.add_argument("--data", type=Path, help="the real files: scenes/, gyro/, real-pairs/, koehler/ and levin/")
+    parser.add_argument("--data", type=Path, help="the real files, as docs/benchmarks.md lists them")
     parser.add_argument("--photos", type=Path, help="photographs to use in place of those in the data's scenes/")
     parser.add_argument("--inputs", type=Path, help="keep the rendered scenes here, and use those that are there")
     parser.add_argument("--scenes", type=int, default=2, help="for each setting")
@@ -71,7 +77,7 @@ def _parse() -> argparse.Namespace:
 
 def _rendered(options: argparse.Namespace, names: set[str], folder: Path) -> list[Path]:
     photos = options.photos or (options.data and options.data / "scenes")
-    shakes = options.data and options.data / "gyro/gyro_train.txt"
+    shakes = options.data and options.data / _GYRO
     simulator = SimulatorSettings(seed=options.seed, photos=str(photos or ""), shakes=str(shakes or ""))
     orders = scenes.orders(folder, options.scenes, options.pairs, simulator)
     wanted = [order for order in orders if names & {order.setting, SETTINGS[order.setting].group}]
@@ -168,17 +174,17 @@ def _real_pairs(trials: list[RealTrial]) -> None:
             print(f"Rejected: {trial.pair.blur.name} {trial.failed}; it follows a nudge by {trial.followed_px:.2f} px")
 
 
-def _plantings(trials: list[PlantedTrial]) -> None:
+def _plantings(title: str, trials: list[PlantedTrial]) -> None:
     rows = []
     for name, own in _grouped(trials, lambda trial: trial.planting).items():
         errors, failures = [trial.error for trial in own], [trial.failed for trial in own if trial.failed]
-        scores = [""] * 4 if name in FAULTS else [np.mean(errors), max(errors), *_marked(own)]
+        scores = [""] * 5 if name in FAULTS else [np.mean(errors), np.median(errors), max(errors), *_marked(own)]
         rows.append([name, f"{len(failures)} of {len(own)}", _commonest(failures), *scores])
-    header = ["planted", "rejected", "commonest failed checks", "true error", "worst pair"]
-    print_table("Planted in real pairs", [*header, "bad points marked", "good points marked"], rows)
+    header = ["planted", "rejected", "commonest failed checks", "true error", "median", "worst pair"]
+    print_table(title, [*header, "bad points marked", "good points marked"], rows)
     for trial in trials:
         if bool(trial.failed) != (trial.planting in FAULTS):
-            print(f"Misjudged: {trial.planting} in {trial.pair.blur.name} {trial.failed or ''}")
+            print(f"Misjudged: {trial.planting} in {trial.picture} {trial.failed or ''}")
 
 
 def _real_shakes(folder: Path) -> None:

@@ -37,7 +37,7 @@ class PlantedTrial:
     """The scores are as a simulated pair's, in trials.py."""
 
     planting: str
-    pair: RealPair
+    picture: str
     failed: dict[str, float]
     error: float
     bad_points: tuple[int, int]
@@ -69,14 +69,14 @@ def run_plantings(seed: int, pair: RealPair) -> list[PlantedTrial]:
     """The pair is aligned first, so the errors that it has by itself are not seen."""
     bed = Bed.of(align(read_image(pair.sharp), read_image(pair.blur)))
     rng = np.random.default_rng([seed, *pair.blur.stem.encode()])
-    return [run_planting(name, pair, planting(bed, rng)) for name, planting in plantings_for(bed).items()]
+    return [run_planting(name, pair.blur.name, planting(bed, rng)) for name, planting in plantings_for(bed).items()]
 
 
-def run_planting(name: str, pair: RealPair, bed: Bed) -> PlantedTrial:
+def run_planting(name: str, picture: str, bed: Bed) -> PlantedTrial:
     (sharp, blur), shape, moving = bed.pictures, bed.moved.shape, name == "traffic"
     work = align(sharp, blur, moving=moving).work
     errors = np.hypot(*(work.warp.sources(shape, shape) - np.indices(shape)[::-1] - bed.offsets))[work.box]
     seen, moved, marked = textured(to_unit(sharp))[work.box], bed.moved[work.box], work.mask < 128
     bad = moved | (errors > OUT_PX)
     counts = [(int(marked[points].sum()), int(points.sum())) for points in (bad & seen, ~bad)]
-    return PlantedTrial(name, pair, work.failed, float(errors[seen & ~(moving & moved)].mean()), counts[0], counts[1])
+    return PlantedTrial(name, picture, work.failed, float(errors[seen & ~(moving & moved)].mean()), *counts)

@@ -27,11 +27,11 @@ _LENGTHS = ("smear", "defocus", "blur", "error", "off_path", "calibration_misfit
 ERROR_WEIGHTS = {
     "floor": 0.013,
     "shift": 0.29,
-    "streaks": 0.007,
-    "depth": 0.2,
+    "streaks": 0.0014,
+    "depth": 0.17,
     "foreseen": 0.65,
     "tone": 0.06,
-    "untraced": 0.005,
+    "drift": 1,
 }
 """The error is the root of the sum of these times their terms, squared. `benchmarks.error_weights` refits them."""
 _CELLS = (24, 24)
@@ -139,10 +139,10 @@ def _error_terms(leftovers: Leftovers, extent: float, linear: bool) -> dict[str,
     return {
         "floor": 1,
         "shift": leftovers.shift,
-        "streaks": math.sqrt(extent) * leftovers.blindness,
+        "streaks": extent * leftovers.blindness,
         "depth": leftovers.relief**0.25 * leftovers.blindness,
         "foreseen": leftovers.foreseen,
-        "untraced": leftovers.untraced,
+        "drift": leftovers.drift,
         "tone": 0 if linear else math.sqrt(extent) * leftovers.shift,
     }
 

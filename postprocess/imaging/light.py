@@ -27,7 +27,7 @@ class Light:
     clipped: np.ndarray
     """The share of each pixel that was brighter than the file can say."""
     evenness: np.ndarray | float = 1.0
-    """Of all that a pixel averages, the mean root over the root of the mean. 1 if it is all alike, or exactly linear."""
+    """Of all that a pixel averages, the mean root over the root of the mean. It is only needed to bend a curve."""
 
     @classmethod
     def of(cls, image: np.ndarray, linear: bool, valid: np.ndarray, shape: Shape) -> Light:

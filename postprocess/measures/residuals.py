@@ -16,6 +16,8 @@ _TEXTURED = 30
 """The inverse variance of a tile's shift, from which it counts as textured."""
 _REACH, _BLANK = 10, 0.01
 """Texture holds the warp this many compared points away. The second bounds the blindness of an empty place."""
+_EVEN = 3
+"""In compared points."""
 _WINDOW, _RIM = 1.8, 7
 """In compared points. The glow around a clipped lamp flickers with it, and would pass for strain."""
 _QUIET = 0.2
@@ -40,8 +42,8 @@ class Leftovers:
     """The evidence that things stand out of the backdrop. Where the fit is blind, others like them go unseen."""
     foreseen: float
     """The mean error that the polishing network expects of textured tiles. 0 if the warp is not its own."""
-    untraced: float
-    """How much longer the path is than the poses can trace. Poses that never found the path are scattered so."""
+    drift: float
+    """How far the fit was still moving when it stopped."""
     strays: float
     """How far poses that lie apart from the rest pull the mean."""
 
@@ -57,8 +59,7 @@ def examine(fit: Fit) -> Leftovers:
     focal, turns = fit.level.intrinsics[0, 0], fit.model.shake.poses[:, :2]
     strays = fit.model.shake.strays(focal)
     pull = 0 if strays.all() else focal * np.linalg.norm(turns.mean(0) - turns[~strays].mean(0))
-    untraced = fit.untraced()
-    return Leftovers(float(textured.mean()), float(shift), _blindness(fit), relief, foreseen, untraced, float(pull))
+    return Leftovers(float(textured.mean()), float(shift), _blindness(fit), relief, foreseen, fit.drift, float(pull))
 
 
 def is_strained(fit: Fit) -> bool:
@@ -80,10 +81,11 @@ def is_strained(fit: Fit) -> bool:
 
 
 def _blindness(fit: Fit) -> float:
-    views, weights = fit.comparison.views, fit.comparison.weights
-    x, y = (
-        np.nan_to_num(slopes.mean(0) * weights).reshape(fit.level.cells) for slopes in (views.slopes_x, views.slopes_y)
-    )
+    views, weights = fit.comparison.views, fit.comparison.weights.reshape(fit.level.cells)
+    slopes = (np.nan_to_num(each.mean(0)).reshape(weights.shape) for each in (views.slopes_x, views.slopes_y))
+    # A sky's even slope tells no shift, as a gain would do as well.
+    near = Near(weights > 0, _EVEN)
+    x, y = ((each - near(each)) * weights for each in slopes)
     xx, xy, yy = (smooth(product, _REACH) for product in (x * x, x * y, y * y))
     return float(np.mean((np.maximum(_least_eigenvalue(xx, xy, yy), 0) + _BLANK) ** -0.5))
 

@@ -28,7 +28,7 @@ SLIDES = (3, 4)
 _ROLL_LEVER = 0.4
 """A roll moves a typical pixel this share as far as a turn of the same angle does."""
 _LONGEST_JUMP, _SHORT_JUMP = 6, 8
-"""Between neighbouring poses: in typical steps, and in the fit's pixels."""
+"""Between neighbouring poses: in typical steps, and in the fit's pixels. A jerk of the hand can be over half these."""
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,10 @@ class Shake:
         mean = np.mean(positions, 0)
         return mean + self.rolling * (mean[1] - intrinsics[1, 2]) / intrinsics[1, 1] * (positions[-1] - positions[0])
 
-    def strays(self, focal: float) -> np.ndarray:
+    def strays(self, focal: float, leeway: float = 1) -> np.ndarray:
         """Which poses lie far from the main group. A hand does not jump, so they are echoes of a pattern."""
         tree = linkage(self._points(focal), "single")
-        groups = fcluster(tree, max(_LONGEST_JUMP * np.median(tree[:, 2]), _SHORT_JUMP), "distance")
+        groups = fcluster(tree, leeway * max(_LONGEST_JUMP * np.median(tree[:, 2]), _SHORT_JUMP), "distance")
         return np.bincount(groups)[groups] < len(groups) / 4
 
     @cached_property

@@ -17,6 +17,7 @@ _DROWNED = (8, 13), (0.4, 0)
 """For `Light.smoothed`, by the shake's spread. A bright surface whose highlights clip here and there still shows where
 it is. The light that it lost would shift a long streak, though."""
 _DIMMEST = 0.1
+"""No curve gives less than this share of the assumed one's light."""
 _VARIANCE_PER_MEDIAN = 2.2
 """Of a squared Gaussian variable."""
 _TRUST = (0.6, 0.3, 0.1)

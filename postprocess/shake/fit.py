@@ -12,13 +12,13 @@ first pose to the last, in proportion to the row. The fit minimises
     sum_p w(p)^2 (blur(p) - model(p))^2  +  the cost of bending the field and the gain (field.py)
                                          +  priors on the slides, vignette, tone curve and rolling (poses.py)
 
-by Gauss-Newton steps, in turns on the poses and on the field, from coarse to fine. The weights w are found anew for
-each step (comparison.py, votes.py), which makes the loss a robust one. Each point of the sharp image then belongs at
-its mean position over the poses. Last, near_things.py can put offsets and gains that step in the field's place.
+by Gauss-Newton steps, in turns on the poses and on the field, from coarse to fine (schedules.py). The weights w are
+found anew for each step (comparison.py, votes.py), which makes the loss a robust one. Each point of the sharp image
+then belongs at its mean position over the poses. Last, near_things.py can put offsets and gains that step in the
+field's place.
 """
 
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
@@ -26,81 +26,23 @@ import numpy as np
 from postprocess.imaging import grid, tone
 from postprocess.imaging.light import smooth
 from postprocess.imaging.warp import transform, zoom
-from postprocess.shake import Shake
+from postprocess.shake import Shake, schedules
 from postprocess.shake.comparison import BlurModel, Comparison, Level, Sight
 from postprocess.shake.field import improve_field
 from postprocess.shake.first_guess import guess_shakes
 from postprocess.shake.polish import Polished
 from postprocess.shake.poses import USUAL_VIGNETTE, fill_gaps, improve_poses, reseat_poses
+from postprocess.shake.schedules import Stage, Update
 from postprocess.shake.votes import votes
-
-_WIDEST_GAP, _FINEST_GAP = 2.0, 1.0
-"""Between neighbouring poses, in sigmas of the smoothing. Wider ones show as separate copies of the picture. The
-second is for large outputs, where each pose's equal share of the light would otherwise be too coarse a step."""
-_LENGTHS = (35, 55)
-"""Of a short path and a long one, in the fit's pixels."""
-_MANY_POSES, _MOST_POSES = 40, 100
-"""A step's time grows with their square, and a fit that has failed scatters them over a long path. So only one that has
-found its way gets more than the first."""
-
-
-class Update(Enum):
-    POSES = auto()
-    """Move the poses, together with the broad terms of the light."""
-    RESEAT = auto()
-    """Move the poses that explain nothing to where more of the exposure was spent."""
-    FILL = auto()
-    """Put the poses in order, which frees the rolling shutter, and add more where a long path has too few."""
-    FIELD = auto()
-    """Improve the field of offsets and gains."""
-    TONE = auto()
-    """Let the next steps correct the tone curve, unless the images are exactly linear."""
-
-
-@dataclass(frozen=True)
-class Stage:
-    sigma: float
-    """Both images are smoothed by this many pixels,"""
-    stride: int
-    """and compared at points this far apart."""
-    steps: tuple[Update, ...]
-    softness: tuple[float, ...] = ()
-    """For each FIELD step: bends under this many pixels cost as their square. It starts high, so that the edge of a
-    near thing can form before small bends are penalised."""
-    gaps: tuple[float, float] = (_WIDEST_GAP, 1.4)
-    """For a FILL step, at each of _LENGTHS. A long path's speed varies more, so it gets closer poses. On a short one,
-    spare poses only mimic other faults."""
-    most_poses: int = _MANY_POSES
-
-
-_POSES, _RESEAT, _FILL, _FIELD, _TONE = Update
-_SCHEDULE = (
-    Stage(5.0, 5, (*[_POSES] * 6, _RESEAT, *[_POSES] * 3)),
-    Stage(2.6, 4, (_FILL, _POSES, _POSES, _RESEAT, _TONE, *[_POSES] * 3)),
-    Stage(2.6, 4, (_FILL, _TONE, _POSES, _FIELD, _POSES, _POSES, _RESEAT, _POSES, _POSES, _FIELD, _POSES), (0.1, 0.03)),
-    Stage(1.4, 3, (_FILL, _TONE, *[_POSES] * 3, _FIELD, _POSES, _POSES, _FIELD, _POSES, _FIELD, _POSES), (0.01,) * 3),
-)
-_SHORT_SCHEDULE = (
-    Stage(5.0, 6, (*[_POSES] * 4, _RESEAT, _POSES, _POSES)),
-    Stage(
-        2.6, 4, (_POSES, _POSES, _RESEAT, _TONE, *[_POSES] * 2, _FIELD, _POSES, _RESEAT, _POSES, _FIELD), (0.1, 0.03)
-    ),
-    Stage(1.4, 3, (_FILL, _TONE, _POSES, _POSES, _FIELD, _POSES, _POSES, _FIELD, _POSES), (0.01,) * 2),
-)
-_FEW_POSES = 12
-"""So few, which is a shake of under about 25 output pixels, settle in the short schedule."""
-_REFINEMENT = Stage(1.4, 3, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _FILL, _POSES, _FIELD, *[_POSES] * 4), (0.01,))
-_LONG_SCHEDULE = (
-    *[Stage(2.6, 4, (_FILL, _TONE, _POSES, _POSES, _RESEAT, _POSES, _POSES), gaps=(1, 1), most_poses=_MOST_POSES)] * 3,
-    replace(_REFINEMENT, most_poses=_MOST_POSES),
-)
-"""Follows for a path that has taken all its poses. They are slow to pass along it to where the hand lingered."""
 
 _CELLS, _SMALLEST_CELL = 22, 17
 """The field has this many cells along the frame's longer side, unless they would be smaller than this, in pixels."""
-_LONG_PATH = 75
-_GOOD_FIT = 0.6
-"""No other first guess is tried once a fit leaves less than this unexplained."""
+_GOOD_FIT, _HOPELESS = 0.6, 1.5
+"""No other first guess is tried once a fit leaves less than the first unexplained. Over the second it is given up."""
+_FEW_APART = 0.25
+"""A larger share of the poses is a part of the path."""
+_SETTLED, _MOST_ROUNDS, _DRIFT_CELLS = 0.08, 3, (9, 9)
+"""A fit is carried on until a round moves it by under so many pixels."""
 _SCATTERED, _AS_GOOD = 6, 1.1
 """A steady glide is tried where the poses' path is this many pixels over twice its length. It may leave this many
 times as much unexplained."""
@@ -108,8 +50,6 @@ _CLOSE = 20
 """Detail half counts as background where it has this many times the residuals' energy."""
 _STIFF = 2.5
 """The field's costs are this many times higher where it must not follow things that move."""
-_FINEST_STRIDE, _MOST_POINTS = 4, 60_000
-"""Larger images are compared at points at least so far apart, and at about so many at most."""
 
 
 @dataclass(frozen=True)
@@ -130,6 +70,8 @@ class Fit:
     comparison: Comparison
     relief: Sought | None = None
     """Whether the model took it or not."""
+    drift: float = 0.0
+    """How far the last round still moved a fit that was slow to settle."""
 
     @property
     def polished(self) -> Polished | None:
@@ -155,13 +97,7 @@ class Fit:
     @property
     def can_be_refined(self) -> bool:
         """Whether the poses could still trace the path at twice the size."""
-        return not self.untraced(2)
-
-    def untraced(self, enlargement: int = 1) -> float:
-        """How many pixels longer the path is than its poses can trace."""
-        shake = self.model.shake
-        longest = max(len(shake.poses), _MANY_POSES) * _WIDEST_GAP * _REFINEMENT.sigma
-        return max(enlargement * shake.length(self.level.focal) - longest, 0)
+        return 2 * self.model.shake.length(self.level.focal) < schedules.LONGEST_ENLARGED
 
     def sources(self, cells: grid.Shape) -> np.ndarray:
         """For the centres of equal cells of the blurred image, the points of the sharp one that belong there."""
@@ -181,18 +117,40 @@ def fit_shake(sight: Sight) -> Fit:
     """For images about 350 pixels square that are within a fifth of that of lining up."""
     fits: list[Fit] = []
     for guess in guess_shakes(sight.sharp.values, sight.blur.values, sight.intrinsics[0, 0], sight.moving):
-        schedule = _SHORT_SCHEDULE if len(guess.poses) <= _FEW_POSES else _SCHEDULE
+        schedule = schedules.SHORT if len(guess.poses) <= schedules.FEW_POSES else schedules.USUAL
         # In coarse pictures a large moving thing would draw the second guess away too.
         fits.append(_run(schedule[2:] if fits and sight.moving else schedule, _first_model(guess, sight), sight))
         if fits[-1].unexplained < _GOOD_FIT and not sight.moving:
             break
     if not sight.moving:
         # By the usual residual: a wrong shake can lower the mean one, by smearing a reflection.
-        best = min(fits, key=lambda fit: fit.comparison.noise)
-        is_long = best.model.shake.length(best.level.focal) > _LONG_PATH and best.unexplained < _GOOD_FIT
-        return _run(_LONG_SCHEDULE, best.model, sight) if is_long else best
+        return _settled(min(fits, key=lambda fit: fit.comparison.noise))
     # Poses that first followed a moving thing are slow to leave it.
-    return _steadied(_run((_REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight))
+    return _steadied(_run((schedules.REFINEMENT,), max(fits, key=lambda fit: fit.background).model, sight))
+
+
+def _settled(fit: Fit) -> Fit:
+    """Carried on if its path is long, and tried without any poses that lie a little apart, until it stops moving.
+
+    Those poses may be a jerk of the hand. But where the picture shows little, they may as well be astray.
+    """
+    if fit.unexplained > _HOPELESS:
+        return fit
+    sight, focal = fit.level.sight, fit.level.focal
+    is_long = fit.model.shake.length(focal) > schedules.LONG_PATH
+    for _ in range(_MOST_ROUNDS):
+        last, poses, apart = fit, fit.model.shake.poses, fit.model.shake.strays(focal, leeway=0.5)
+        if is_long:
+            fit = _run(schedules.LONG, last.model, sight)
+        if 0 < apart.mean() < _FEW_APART:
+            without = _run(schedules.LONG, replace(last.model, shake=Shake(poses[~apart])), sight)
+            fit = min(fit, without, key=lambda each: each.unexplained)
+        if fit is last:
+            break
+        fit = replace(fit, drift=float(np.hypot(*fit.sources(_DRIFT_CELLS) - last.sources(_DRIFT_CELLS)).mean()))
+        if fit.drift < _SETTLED:
+            break
+    return fit
 
 
 def _steadied(free: Fit) -> Fit:
@@ -204,7 +162,7 @@ def _steadied(free: Fit) -> Fit:
     line = free.model.shake.straightened()
     if free.model.shake.length(focal) < 2 * line.length(focal) + _SCATTERED:
         return free
-    steady = _run(_SHORT_SCHEDULE, _first_model(line, sight), sight)
+    steady = _run(schedules.SHORT, _first_model(line, sight), sight)
     return steady if steady.unexplained < _AS_GOOD * free.unexplained else free
 
 
@@ -213,8 +171,7 @@ def refine(fit: Fit, sight: Sight) -> Fit:
     down, across = np.divide(sight.blur.values.shape, fit.level.shape)
     scale, relief = np.reshape([across, down, 1], (3, 1, 1)), fit.model.relief
     model = replace(fit.model, field=fit.model.field * scale, relief=None if relief is None else relief * scale)
-    stride = max(_FINEST_STRIDE, round(np.sqrt(sight.blur.values.size / _MOST_POINTS)))
-    return _run((replace(_REFINEMENT, stride=stride, gaps=(_FINEST_GAP,) * 2),), model, sight)
+    return _run(schedules.for_enlarged(sight.blur.values.size), model, sight)
 
 
 def _first_model(guess: Shake, sight: Sight) -> BlurModel:
@@ -226,15 +183,15 @@ def _first_model(guess: Shake, sight: Sight) -> BlurModel:
 
 
 def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:
+    model = replace(model, field=model.field.copy())
     for stage in schedule:
         level = Level(sight, stage.sigma, stage.stride, model)
         softness, say = iter(stage.softness), votes(level)
         for step in stage.steps:
             if step is Update.FILL:
-                gap = float(np.interp(model.shake.length(level.focal), _LENGTHS, stage.gaps))
-                model.shake = fill_gaps(model.shake, level.focal, gap * stage.sigma, stage.most_poses)
+                model.shake = fill_gaps(model.shake, stage.poses_for(model.shake.length(level.focal)))
                 # The ground under a travelling rig also blurs more in lower rows, and a rough path can mimic that too.
-                level.may_roll = not sight.moving and stage.sigma <= _SCHEDULE[-1].sigma
+                level.may_roll = not sight.moving and stage.sigma <= schedules.REFINEMENT.sigma
                 continue
             if step is Update.TONE:
                 if not sight.exactly_linear:

@@ -39,7 +39,7 @@ def with_relief(fit: Fit) -> Fit:
         polished = None
     found = Sought(rough.evidence, (comparison.residuals * comparison.evenness**2).reshape(level.cells), polished)
     if polished and not level.sight.moving:
-        return Fit(polished.model, level, comparison, found)
+        return replace(fit, model=polished.model, level=level, comparison=comparison, relief=found)
     return replace(fit, relief=found)
 
 

@@ -162,9 +162,8 @@ def _best_shares(comparison: Comparison) -> np.ndarray:
     return count * nnls(root.T, np.linalg.solve(root, values @ target + ridge / count), maxiter=30 * count)[0]
 
 
-def fill_gaps(shake: Shake, focal: float, widest: float, most: int) -> Shake:
-    """In order, with as many poses along the path as it takes to bring their mean distance under `widest` pixels."""
-    count = min(round(shake.length(focal) / widest), most)
+def fill_gaps(shake: Shake, count: int) -> Shake:
+    """In order, with so many poses along the path."""
     shake, known = shake.in_order, len(shake.poses)
     if count < 1.2 * known:  # Too few more to be worth unsettling the rest.
         return shake

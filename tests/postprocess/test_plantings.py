@@ -20,7 +20,7 @@ def bed_of(pair):
 def planted(real_data):
     def run(name, stem, seed=0):
         (pair,) = [pair for pair in real_pairs(real_data) if pair.blur.stem == stem]
-        return run_planting(name, pair, (FAULTS | EFFECTS)[name](bed_of(pair), np.random.default_rng(seed)))
+        return run_planting(name, pair.blur.name, (FAULTS | EFFECTS)[name](bed_of(pair), np.random.default_rng(seed)))
 
     return run
 
