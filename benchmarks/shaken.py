@@ -13,7 +13,7 @@ from capture.simulator.motion import hand_path
 from capture.simulator.take import Take
 from ingest.files.images import read_image
 from postprocess.imaging import grid, tone
-from postprocess.imaging.light import smooth
+from postprocess.imaging.light import DARK, smooth
 from postprocess.imaging.pixels import resize, srgb_decode, to_unit
 from postprocess.shake import MOTIONS, Shake
 from realblur.learning.variations import log_uniform
@@ -72,9 +72,10 @@ def shaken(
         for pose in shake.homographies(intrinsics)
     )
     # Drawing the views has softened them by this much.
-    halves, noise = (smooth(light, 0.4), sum(views) / len(poses)), log_uniform(rng, 0.003, 0.02)
+    halves, level = (smooth(light, 0.4), sum(views) / len(poses)), np.minimum(light, 1).mean()
+    noise = log_uniform(rng, 0.02, 0.15) * np.sqrt(level)
     sharp, blur = (
-        np.interp(rng.normal(half, share * noise * np.sqrt(np.minimum(half, 1) + 0.004)), to_light(_CODES), _CODES)
+        np.interp(rng.normal(half, share * noise * np.sqrt(half + DARK * level)), to_light(_CODES), _CODES)
         for half, share in zip(halves, (1, 0.3), strict=True)
     )
     places = grid.centres((rows, columns), _CELLS)

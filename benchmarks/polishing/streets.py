@@ -219,7 +219,7 @@ def _photographed(sharp: np.ndarray, blur: np.ndarray, moving: bool, rng: np.ran
     # Real pairs never fit as well as drawn ones. Without unlike cameras, the network would doubt all their texture.
     linear, flare, soft, unlike = rng.random(4) < (0.4, 0.6, 0.6, 0.5)
     noise, rays = log_uniform(rng, 0.003, 0.015), _RAYS[:, _FRAME[0], _FRAME[1]]
-    curve = np.float32(rng.uniform(0, (2.5, 1, 1, 0.3)) * rng.random(4) * (1 + 2 * unlike))
+    curve = np.float32(rng.uniform(0, (2.5, 1, 0.3, 0.1)) * rng.random(4) * (1 + 2 * unlike))
     gamma, lights, noise = rng.normal(1, 0.04), [], noise * log_uniform(rng, 0.3, 1) ** unlike
     # Drawing the blurred image has softened it by this much.
     for light, is_sharp in ((smooth(sharp, rng.uniform(0.55, 0.62)), True), (blur, False)):
@@ -235,9 +235,7 @@ def _photographed(sharp: np.ndarray, blur: np.ndarray, moving: bool, rng: np.ran
             light, grain = _in_its_own_way(light, rng), 1.5 * smooth(grain, rng.uniform(0.3, 0.9))
         light = np.minimum(light + grain * noise * (1 if is_sharp else 0.16), 1).astype(np.float32)
         if not linear:
-            codes = tone.from_light(
-                tone.unbend(np.maximum(light, 0) ** gamma * (1 + curve[:3] @ [0.008, 0.048, 0.23]), curve)
-            )
+            codes = tone.from_light(tone.unbend(np.maximum(light, 0) ** gamma * tone.bend(np.ones(1), curve), curve))
             codes += np.float32(rng.normal(0, 0.2)) * (codes - smooth(codes, 0.6))
             codes += rng.standard_normal(SHAPE, np.float32) * np.float32(0.0008)
             if unlike and rng.random() < 0.4:

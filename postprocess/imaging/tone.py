@@ -3,15 +3,13 @@
 import numpy as np
 from numba import njit
 
-from postprocess.imaging.pixels import srgb_decode
-
 # The shape of a Sony body's standard picture style: a toe, a steep middle and a long shoulder.
 # The alignment fits what other styles add to it, for each pair.
 _CODES = np.array([0, 0.05, 0.15, 0.27, 0.45, 0.6, 0.74, 0.85, 0.93, 1])
 _LIGHT = np.array([0.002, 0.008, 0.02, 0.04, 0.08, 0.125, 0.2, 0.33, 0.55, 1])
-_KNEES = (0.008, 0.05, 0.3)
-BEND_RANGES = np.array([(-0.3, 8)] * len(_KNEES) + [(0, 1)])
-"""For each of `bends`. Past these a curve could turn back on itself. The knees' top reaches a linear picture."""
+_KNEES, _GAMMAS = (0.008, 0.1), (2.2, 1)
+BEND_RANGES = np.array([(-0.3, 3)] * len(_KNEES) + [(0, 1)] * len(_GAMMAS))
+"""For each of `bends`. Under these a curve could turn back on itself."""
 _STEPS = 1 << 11
 
 
@@ -26,7 +24,7 @@ _TO_LIGHT = _smooth_curve().astype(np.float32)
 # Looked up by the root of the light, so that dark 16-bit pictures lose no levels.
 _BY_ROOT = np.linspace(0, 1, _STEPS, dtype=np.float32) ** 2
 _TO_CODE = np.interp(_BY_ROOT, _TO_LIGHT, np.linspace(0, 1, _STEPS)).astype(np.float32)
-_AS_SRGB = srgb_decode(_TO_CODE).astype(np.float32)
+_BY_GAMMA = [_TO_CODE**gamma for gamma in _GAMMAS]
 
 
 def to_light(encoded: np.ndarray) -> np.ndarray:
@@ -52,13 +50,13 @@ def _look_up(values: np.ndarray, table: np.ndarray, by_root: bool) -> np.ndarray
 
 
 def bends(light: np.ndarray) -> np.ndarray:
-    """Changes to the curve. Those to its toe, middle and shoulder rise with the light up to a knee, then level off.
+    """Changes to the curve. Those to its toe and middle rise with the light up to a knee, then level off.
 
-    The last turns it into sRGB's, which most other pictures have and which no mix of those three comes near.
+    The others turn it into a power law and into a straight line. Mixed, those come near to sRGB's curve and video's.
     """
     knees = np.array(_KNEES, np.float32).reshape(-1, *[1] * light.ndim)
-    srgb = _look_up(light.ravel(), _AS_SRGB, by_root=True).reshape(1, *light.shape)
-    return np.concatenate([light * knees / (np.abs(light) + knees), srgb - light])
+    by_gamma = [_look_up(light.ravel(), table, by_root=True).reshape(light.shape) for table in _BY_GAMMA]
+    return np.concatenate([light * knees / (np.abs(light) + knees), by_gamma - light])
 
 
 def bend(light: np.ndarray, amounts: np.ndarray) -> np.ndarray:

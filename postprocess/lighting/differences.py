@@ -84,9 +84,9 @@ class LogPair:
         # Next to a clipped light, what was missed of it would pass for a difference.
         self.usable = cv2.erode(samples.usable.view(np.uint8), np.ones((3, 3))).view(bool)
         level = samples.level + _AMONG_LAMPS * samples.beyond_usable
-        self.near, fill, self.dark = Near(self.usable, _NEAR), Near(samples.usable, _WIDE), DARK * level
+        self.near, fill, self.dark = Near(self.usable, _NEAR), Near(samples.usable, _WIDE), samples.floor(DARK, level)
         self._colours = samples.observed, model
-        self._lifted = [np.maximum(image, 0) + _BLACK * samples.level for image in self._colours]
+        self._lifted = [np.maximum(image, 0) + samples.floor(_BLACK, samples.level) for image in self._colours]
         feeble = _FEEBLE * mean_channel(np.maximum(model, 0))[..., None]
         seen, expected = (np.log(np.maximum(image, feeble) + self.dark) for image in self._colours)
         colours = mean_channel((seen - expected) ** 2)

@@ -32,6 +32,7 @@ class Samples:
     sharp: Light
     poses: np.ndarray
     """Homographies from the blurred image's pixels to the aligned sharp one's."""
+    bends: np.ndarray
 
     @classmethod
     def of(cls, sharp: Light, blur: Light, poses: np.ndarray, bends: np.ndarray) -> Samples:
@@ -47,7 +48,7 @@ class Samples:
         blown = cv2.remap(smooth(blur.clipped, _SIGMA), points[0], points[1], cv2.INTER_LINEAR) > _BLOWN
         trails = blown & (reblurred.max(2) < _DIM)
         reblurred[~usable] = observed[~usable] = 0
-        return cls(observed, reblurred, usable, trails, sharp, poses)
+        return cls(observed, reblurred, usable, trails, sharp, poses, bends)
 
     @property
     def level(self) -> float:
@@ -58,6 +59,10 @@ class Samples:
     def beyond_usable(self) -> float:
         """How much the sharp image's mean light exceeds `level`, mostly by its clipped lamps."""
         return max(float(np.nanmean(self.sharp.values)) - self.level, 0)
+
+    def floor(self, share: float, level: float) -> float:
+        """That share of the light. A curve with a steeper foot than the assumed one's lifts it, noise and all."""
+        return max(share * level, tone.unbend(share * tone.bend(np.array([level]), self.bends), self.bends).item())
 
     def mismatch(self, model: np.ndarray, compared: np.ndarray) -> float:
         """The share of the blurred image's detail that the model of it does not explain."""
