@@ -20,8 +20,9 @@ _UNDERSTATED = 1.6
 _MIDDLE_TRUST = (0.25, 0.5)
 """For the blur camera and the sharp one. A gross defocus leaves only noise in the high ring, and the middle one shows
 it. That one also follows the shake's shape, so where there is a shake only this share of its variance counts."""
-_AGREEMENT = 2
-"""The high ring is believed of the sharp camera up to this many times the middle one's variance."""
+_AGREEMENT, _WITH_FINEST = 2, 0.6
+"""The high ring's variance is believed of the sharp camera up to the first times the middle one's, and of the blur
+camera up to the second times its sum with the finest one's."""
 _HIDDEN_BY_SHAKE = (1.3, 2)
 """For the blur camera and the sharp one: even what no shake could do reads so many times too low, in variance."""
 _CLEAR = 2.5
@@ -55,13 +56,15 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
         for own, square in zip(passed[1:], squares, strict=True)
     )
     trust = _MIDDLE_TRUST if len(path) > 1 else (1, 1)
-    in_blur = max(high[0], trust[0] * middle[0]) if high[0] > 0 else 0
+    shows_finest = len(path) > 1 and np.median(sharp[:, FINEST].mean(1)) > _CLEAR * sharp_noise
     # A lens takes its share of every ring. What shows in the high one alone is a stripe of the shake's own spectrum.
+    by_high = min(high[0], _WITH_FINEST * (high[0] + finest[0])) if shows_finest else high[0]
+    in_blur = max(by_high, trust[0] * middle[0], 0) if high[0] > 0 else 0
     in_sharp = max(min(-high[1], -_AGREEMENT * middle[1]), -trust[1] * middle[1], 0)
-    if len(path) > 1:
+    if shows_finest:
         # The path spreads to make up for a soft blurred image. But no line takes the finest detail as a lens does.
-        if np.median(sharp[:, FINEST].mean(1)) > _CLEAR * sharp_noise:
-            in_blur = max(in_blur, _HIDDEN_BY_SHAKE[0] * finest[0])
+        in_blur = max(in_blur, _HIDDEN_BY_SHAKE[0] * finest[0])
+    if len(path) > 1:
         # It shrinks to make up for a soft sharp image. But no shake leaves more detail than it was given.
         gained = np.array([max(_ratios_by_direction(sharp, blur, blur_noise, ring).max(), 1) for ring in _FINER])
         in_sharp = max(_UNDERSTATED * in_sharp, _HIDDEN_BY_SHAKE[1] * (np.log(gained) / squares).max())
