@@ -26,8 +26,6 @@ class Light:
     """Grey or colour. NaN is outside the picture."""
     clipped: np.ndarray
     """The share of each pixel that was brighter than the file can say."""
-    evenness: np.ndarray | float = 1.0
-    """Of all that a pixel averages, the mean root over the root of the mean. It is only needed to bend a curve."""
 
     @classmethod
     def of(cls, image: np.ndarray, linear: bool, valid: np.ndarray, shape: Shape) -> Light:
@@ -37,14 +35,10 @@ class Light:
         if not valid.all():
             values[resize(valid.astype(np.float32), shape) < 0.999] = np.nan
         clipped = peaks > np.minimum(cv2.blur(peaks, (5, 5)) + np.float32(_LAMP), np.float32(_WHITE))
-        shares = resize(clipped.astype(np.float32), shape) if clipped.any() else np.zeros(shape, np.float32)
-        return cls(values, shares, 1.0 if linear else _evenness(resize(np.sqrt(light), shape), values))
+        return cls(values, resize(clipped.astype(np.float32), shape) if clipped.any() else np.zeros(shape, np.float32))
 
     def grey(self) -> Light:
-        values = grey(self.values)
-        if isinstance(self.evenness, float):
-            return Light(values, self.clipped)
-        return Light(values, self.clipped, _evenness(grey(self.evenness * np.sqrt(np.abs(self.values))), values))
+        return Light(grey(self.values), self.clipped)
 
     def veil(self) -> np.ndarray:
         """The shape of the flare that this light would scatter, at the nodes of a grid: (channels, rows, columns)."""
@@ -66,14 +60,7 @@ class Light:
         """With these amounts of `tone.bends` added."""
         if not amounts.any():
             return self
-        # The bend of a mean is not the mean of the bends, so two lights with that evenness stand in for each pixel.
-        spread = 2 * self.evenness * np.sqrt(1 - np.float32(self.evenness) ** 2)
-        brighter, darker = (tone.bend(self.values * (1 + side * spread), amounts) for side in (1, -1))
-        return Light((brighter + darker) / 2, self.clipped)
-
-
-def _evenness(roots: np.ndarray, means: np.ndarray) -> np.ndarray:
-    return np.minimum(roots / np.sqrt(np.abs(means) + 1e-12), 1)
+        return Light(tone.bend(self.values, amounts), self.clipped)
 
 
 def smooth(image: np.ndarray, sigma: float) -> np.ndarray:
