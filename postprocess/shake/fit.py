@@ -46,7 +46,7 @@ _SETTLED, _MOST_ROUNDS, _DRIFT_CELLS = 0.08, 3, (9, 9)
 _SCATTERED, _AS_GOOD = 6, 1.1
 """A steady glide is tried where the poses' path is this many pixels over twice its length. It may leave this many
 times as much unexplained."""
-_CLOSE = 60
+_CLOSE = 20
 """Detail half counts as background where it has this many times the residuals' energy."""
 _STIFF = 2.5
 """The field's costs are this many times higher where it must not follow things that move."""
@@ -91,7 +91,7 @@ class Fit:
         observed = np.nan_to_num(self.level.observed).reshape(cells)
         slopes = np.hypot(*np.gradient(observed)).ravel()
         misfit, detail = (smooth(x.reshape(cells), 1.5) for x in (self.comparison.squares, (slopes * evenness) ** 2))
-        outwards = np.maximum.outer(*(np.abs(np.linspace(-1, 1, count)) for count in cells))
+        outwards = np.maximum.outer(*(np.linspace(-1, 1, count) ** 2 for count in cells))
         return float((outwards * detail / (detail + _CLOSE * misfit + 1e-12)).mean())
 
     @property
