@@ -12,8 +12,9 @@ from postprocess.shake.comparison import BlurModel, Comparison, Level, shading_t
 
 USUAL_VIGNETTE = 0.6
 """Of a wide lens at full aperture."""
-_VIGNETTE_SPREAD, _TONE_SPREAD, _SLIDE_SPREAD = 0.3, 0.5, 0.002
-"""The priors' standard deviations: about the usual vignette, the assumed tone curve and the poses' mean slide."""
+_VIGNETTE_SPREAD, _TONE_SPREAD, _SLIDE_SPREAD = 0.3, np.array([0.5, 0.2, 0.15, 0.12]), 0.002
+"""The priors' standard deviations: about the usual vignette, the assumed tone curve and the poses' mean slide. A curve
+that was freer above its toe would mimic flare and flicker."""
 _WITH_TURN = 0.25
 """The standard deviation of a slide that goes with the turn, as a share of it. A focal length that was guessed wrongly
 looks like that, and so does a turn about the wrist."""
