@@ -174,7 +174,7 @@ def _smear_and_defocus(job: Job, spectra: _Spectra, path: np.ndarray, clipped: n
     if smear is None or smear > scale * lamps.longest_smear(shapes):
         smear = _smear_from_speed(job, path)
     # Clipped lamps can drown the stripes, but then show the smear themselves.
-    if (line := lamps.common_smear(shapes)) and is_soft_along(spectra.for_smear, line[1]):
+    if (line := lamps.common_smear(shapes)) and is_soft_along(spectra.for_smear, scale * line[0], line[1]):
         smear = max(smear, scale * line[0])
     if job.is_reference:  # Both frames have the same smear, and no other blur.
         return smear, focus_difference(spectra.sharp, spectra.blur, path[:1], 0)

@@ -86,6 +86,6 @@ def denoise_as_published(pair: Trimmed, names: list[str]) -> Trimmed:
 def _result(job: Job, pair: Trimmed, found: Survey, step: Stopwatch, steps: PaperSteps | None = None) -> Result:
     measures, checks = found.verdict(job, pair.warp if steps else None)
     images = {name: (truth, pair.blurred[name]) for name, truth in pair.truths.items()}
-    mask = enlarged(found.marked, job.canvas.shape, pair.box)
+    mask = enlarged(found.marked_for(job, pair.warp), job.canvas.shape, pair.box)
     result = Result(images, mask, pair.box, pair.warp, checks, measures, found.to_json() | pair.to_json(), step.seconds)
     return replace(result, transforms=result.transforms | steps.to_json(), steps=steps.warps) if steps else result

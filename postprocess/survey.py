@@ -28,6 +28,8 @@ _POOR_MATCH = 0.2
 """Past this mismatch, the pictures may have been too far apart for the fit to find its own way."""
 _CLEARLY_BETTER = 0.5
 """A mirrored or swapped reading is believed if it leaves under this share of the mismatch."""
+_BEYOND_STREAKS = 3
+"""In the paper's pixels."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,11 @@ class Survey:
                 measures, error=math.hypot(measures.error, paper_warp.distance(self.warp, job.canvas.shape))
             )
         return measures, self.exposure_checks + judge(job, measures, self.cause, by_error=paper_warp is None)
+
+    def marked_for(self, job: Job, warp: Warp) -> np.ndarray:
+        """The paper's steps can lose a long shake. One that puts the truth beyond the streaks explains nothing."""
+        reach = self.measures.blur + _BEYOND_STREAKS * job.enlargement if self.measures else 0
+        return self.marked | (warp is not self.warp and warp.distance(self.warp, job.canvas.shape) > reach)
 
     def to_json(self) -> dict[str, Any]:
         if self.shake is None or self.light is None:

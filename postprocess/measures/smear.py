@@ -11,8 +11,8 @@ SHORTEST_SMEAR = 3.0
 _SMEAR_BAND = (FREQUENCY > 0.25) & (FREQUENCY < 2)
 _EVIDENCE = 0.22
 """The share of a spectrum's unexplained pattern that a smear must account for to be believed."""
-_SOFT = 1.0
-"""The log ratio of fine detail across a direction and along it, from which that is soft."""
+_SOFT, _SOFT_LENGTH = 2.7, 4
+"""Fine detail across a smear over that along it is at least the first, and its length in units of the second."""
 _LENGTH_BIAS = 0.65
 """A smear reads about this much too long: it grows towards the frame's edges, and noise shifts its stripes."""
 
@@ -23,10 +23,10 @@ def smear_length(spectra: np.ndarray) -> float | None:
     return _smear_in(spectra[most_textured(spectra, 0.4)]) or _smear_in(spectra[most_textured(spectra, 0.18)])
 
 
-def is_soft_along(spectra: np.ndarray, degrees: float) -> bool:
-    """Whether fine detail is missing in this direction, as a smear would leave it."""
+def is_soft_along(spectra: np.ndarray, length: float, degrees: float) -> bool:
+    """Whether as much fine detail is missing in this direction as a smear of this length would take."""
     across, along = _smear_bank().wedges[:, round(degrees) % 180] @ _usual_power(spectra[most_textured(spectra, 0.4)])
-    return bool(np.log(across / along) > _SOFT)
+    return bool(across / along > max(_SOFT, length / _SOFT_LENGTH))
 
 
 def _usual_power(spectra: np.ndarray) -> np.ndarray:
