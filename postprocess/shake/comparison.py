@@ -16,6 +16,8 @@ _INTERPOLATION_VARIANCE = 0.2
 _DROWNED = (8, 13), (0.4, 0)
 """For `Light.smoothed`, by the shake's spread. A bright surface whose highlights clip here and there still shows where
 it is. The light that it lost would shift a long streak, though."""
+_OTHER_LIGHT = 0.15
+"""A point that differs by this share is more likely lit differently than seen through a wrong curve."""
 _DIMMEST = 0.1
 """No curve gives less than this share of the assumed one's light."""
 _VARIANCE_PER_MEDIAN = 2.2
@@ -131,6 +133,9 @@ class Level:
         self.apply_field(model)
         homographies = model.shake.homographies(self.intrinsics)
         mean = reblur.look(self.corrected, homographies, self.points).values.mean(0) + float(model.offset)
+        # A curve that flattened the brightest parts would hide a strong reflection, so what fits badly has no say.
+        usual = _OTHER_LIGHT * ((np.abs(self.observed) + np.abs(mean)) / 2 + DARK * np.nanmean(self.observed))
+        say = 1 / (1 + ((self.observed - mean) / np.maximum(usual, 1e-6)) ** 4)
         # The amounts apply to the light as it was given, not as it has been bent so far. The model's may be negative.
         observed, mean = (np.sign(light) * tone.unbend(np.abs(light), self._tone) for light in (self.observed, mean))
         effects = tone.bends(observed)
@@ -142,7 +147,7 @@ class Level:
             moved = self.through_field(smooth(sharp_bend, self._sharp_sigma))
             effect += reblur.look(moved, homographies, self.points).values.mean(0)
             effect -= smooth(blur_bend, self.sigma)[self.samples].ravel()
-        self._by_tone = np.nan_to_num(effects)
+        self._by_tone = np.nan_to_num(effects * say)
 
     def _curve(self, model: BlurModel) -> tuple[np.ndarray, np.ndarray]:
         """What the offset and the bends since this level was made add to the model, and its derivatives.

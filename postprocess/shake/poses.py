@@ -12,16 +12,16 @@ from postprocess.shake.comparison import BlurModel, Comparison, Level, shading_t
 
 USUAL_VIGNETTE = 0.6
 """Of a wide lens at full aperture."""
-_VIGNETTE_SPREAD, _TONE_SPREAD, _SLIDE_SPREAD = 0.3, np.array([0.5, 0.2, 0.15, 0.12]), 0.002
-"""The priors' standard deviations: about the usual vignette, the assumed tone curve and the poses' mean slide. A curve
-that was freer above its toe would mimic flare and flicker."""
+_VIGNETTE_SPREAD, _SLIDE_SPREAD = 0.3, 0.002
+"""The priors' standard deviations: about the usual vignette and the poses' mean slide."""
 _WITH_TURN = 0.25
 """The standard deviation of a slide that goes with the turn, as a share of it. A focal length that was guessed wrongly
 looks like that, and so does a turn about the wrist."""
 _VIGNETTE_RANGE = (0, 2)
 """Past these a vignette is absurd."""
-_ROLLING_SPREAD = 0.005
-"""Most shutters hardly roll, so the prior is narrow. It widens with the value, once the images insist on one."""
+_ROLLING_SPREAD, _TONE_SPREAD = 0.005, (0.5, 0.2, 0.15, 0.12)
+"""Most shutters hardly roll, and a free curve would mimic flare and flicker, so these priors are narrow. They widen
+with the value, once the images insist on one."""
 _COARSE = 4
 """Smoothed by more than this, streaks show too little of their shape to tell the vignette or the tone curve."""
 _DAMPING, _BLANK_DAMPING = 0.02, 100
@@ -118,7 +118,7 @@ def _add_priors(at: _Unknowns, normal: np.ndarray, gradient: np.ndarray, model: 
             gradient[each] -= costs @ poses[:, slide]
     for place, deviation, spread, held in (
         (at.vignette, model.vignette - USUAL_VIGNETTE, _VIGNETTE_SPREAD, level.sigma > _COARSE),
-        (at.tone, model.tone, _TONE_SPREAD, level.sigma > _COARSE),
+        (at.tone, model.tone, np.hypot(_TONE_SPREAD, model.tone), level.sigma > _COARSE),
         (at.rolling, rolling, np.hypot(_ROLLING_SPREAD, rolling), not level.may_roll),
     ):
         stiffness = (1e6 if held else 1) / spread**2

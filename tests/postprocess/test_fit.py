@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 from benchmarks.real_pairs import RealPair, run_real_pair
+from ingest.files.images import read_image
 from postprocess.align import align
 from postprocess.imaging import grid, tone
 from postprocess.imaging.light import Light, smooth
 from postprocess.shake import Shake
 from postprocess.shake.comparison import Level, Sight
 from postprocess.shake.fit import Fit, fit_shake
-from tests.postprocess.planted import HOOK, INTRINSICS, SHAPE, leaves, noisy, shaken
+from tests.postprocess.planted import HOOK, INTRINSICS, SHAPE, encoded, leaves, noisy, shaken
 
 CELLS = (15, 17)
 
@@ -32,6 +33,33 @@ def test_a_tone_curve_far_from_the_cameras_holds_outside_the_fit():
     fit = fitted(noisy(scene, 0.002), noisy(shaken(scene, 2 * HOOK), 0.001, 2))
     level = Level(fit.level.sight, fit.level.sigma, fit.level.stride, fit.model)
     assert Fit(fit.model, level, level.compare(fit.model)).unexplained < 1.3 * fit.unexplained
+
+
+@pytest.mark.parametrize("gamma", [1, 2.2])
+def test_a_plain_power_law_is_found_in_a_dark_picture(gamma):
+    scene = leaves().mean(2, keepdims=True).repeat(3, 2) ** 3
+    codes = (np.maximum(noisy(half, 0.0001), 0) ** (1 / gamma) for half in (scene, shaken(scene, 2 * HOOK)))
+    fit = fitted(*codes)
+    ends = np.quantile(scene, [0.2, 0.5, 0.95])
+    found = tone.bend(tone.to_light(ends ** (1 / gamma)), fit.model.tone)
+    assert (found[2] - found[1]) / (found[1] - found[0]) == pytest.approx(np.divide(*np.diff(ends)[::-1]), rel=0.05)
+    assert error(fit, 2 * HOOK.mean(0)) < 0.05
+
+
+def test_a_long_and_winding_shake_is_traced_and_accepted():
+    scene, turns = leaves(), np.linspace(0, 14, 240)
+    path = np.column_stack([20 * np.sin(turns) + turns, 14 * np.cos(0.7 * turns) - 14])
+    found = align(tone.from_light(noisy(scene, 0.002)), tone.from_light(shaken(scene, path))).work
+    assert not found.failed
+    moved = grid.centres(SHAPE, CELLS) - found.warp.sources(SHAPE, CELLS)
+    assert np.hypot(*(moved - path.mean(0)[:, None, None])).mean() < 0.1
+
+
+def test_a_jerk_of_the_hand_is_not_taken_for_stray_poses():
+    scene, path = leaves(), np.vstack([HOOK, np.tile((-6.5, -1), (7, 1))])
+    fit = fitted(tone.from_light(noisy(scene, 0.002)), tone.from_light(shaken(scene, path)))
+    assert fit.model.shake.strays(INTRINSICS[0, 0], leeway=0.5).any()
+    assert error(fit, path.mean(0)) < 0.1
 
 
 def test_a_black_sky_under_a_veil_of_flare_does_not_outvote_the_signs():
@@ -72,6 +100,14 @@ def test_the_mask_vouches_for_nothing_if_the_fit_has_lost_its_way(monkeypatch):
     assert not lost.mask.any()
 
 
+def test_the_mask_vouches_for_nothing_if_the_papers_steps_have_lost_the_shake(monkeypatch):
+    scene = leaves()
+    pair = encoded(noisy(scene, 0.002)), encoded(shaken(scene))
+    assert align(*pair, "paper").mask.all()
+    monkeypatch.setattr("postprocess.registration.centroid", lambda _: np.array([30, 0]))
+    assert not align(*pair, "paper").mask.any()
+
+
 def driven_past(scene):
     """Nearer things, at the bottom and in two bands, blur more. The sharp frame is of the exposure's middle."""
     x, y = np.indices(SHAPE, np.float32)[::-1]
@@ -104,3 +140,9 @@ def test_the_truth_of_a_real_moving_pair_does_not_follow_a_nudge(real_data, name
     trial = run_real_pair(RealPair("real_moving", sharp, blur))
     assert not trial.failed
     assert trial.followed_px < 0.2
+
+
+def test_a_real_rider_does_not_draw_a_still_cameras_truth_along(real_data):
+    """The pair was shot from a tripod, and published in line."""
+    pair = (read_image(real_data / f"real-pairs/moving/{half}/reloblur_4.png") for half in ("sharp", "blur"))
+    assert align(*pair, moving=True).offset_px < 0.35

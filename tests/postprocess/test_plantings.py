@@ -7,8 +7,11 @@ import pytest
 
 from benchmarks.plantings import EFFECTS, FAULTS, Bed
 from benchmarks.real_pairs import real_pairs, run_planting
+from benchmarks.shaken import CURVES, shaken
 from ingest.files.images import read_image
 from postprocess.align import align
+from postprocess.imaging.pixels import to_unit
+from rig.simulator_settings import SimulatorSettings
 
 
 @cache
@@ -53,3 +56,12 @@ def test_a_moving_scenes_mask_marks_the_thing_and_little_else(planted):
     assert not found.failed
     assert np.divide(*found.bad_points) > 0.9
     assert np.divide(*found.good_points) < 0.08
+
+
+@pytest.mark.parametrize(("curve", "size"), [("sRGB", 45), ("linear", 30), ("gamma 2.2", 15), ("Sony", 70)])
+def test_a_real_night_picture_is_aligned_whatever_its_curve(real_data, curve, size):
+    codes = to_unit(read_image(real_data / "real-pairs/still/sharp/realblur_stairs.jpg"))
+    hand = SimulatorSettings(shakes=str(real_data / "gyro/gyro_train.txt"))
+    found = run_planting("shake", "stairs", shaken(codes, CURVES[curve], size, hand, np.random.default_rng(size)))
+    assert not found.failed
+    assert found.error < 0.15
