@@ -37,13 +37,14 @@ def test_a_tone_curve_far_from_the_cameras_holds_outside_the_fit():
 
 @pytest.mark.parametrize("gamma", [1, 2.2])
 def test_a_plain_power_law_is_found_in_a_dark_picture(gamma):
-    scene = leaves().mean(2, keepdims=True).repeat(3, 2) ** 3
-    codes = (np.maximum(noisy(half, 0.0001), 0) ** (1 / gamma) for half in (scene, shaken(scene, 2 * HOOK)))
+    scene, times = leaves() ** 3, np.linspace(0, 1, 60)
+    path = np.column_stack([24 * times, 6 * np.sin(4 * times)])
+    codes = (np.maximum(noisy(half, 0.0001), 0) ** (1 / gamma) for half in (scene, shaken(scene, path)))
     fit = fitted(*codes)
     ends = np.quantile(scene, [0.2, 0.5, 0.95])
     found = tone.bend(tone.to_light(ends ** (1 / gamma)), fit.model.tone)
     assert (found[2] - found[1]) / (found[1] - found[0]) == pytest.approx(np.divide(*np.diff(ends)[::-1]), rel=0.05)
-    assert error(fit, 2 * HOOK.mean(0)) < 0.05
+    assert error(fit, path.mean(0)) < 0.05
 
 
 def test_a_long_and_winding_shake_is_traced_and_accepted():

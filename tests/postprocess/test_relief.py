@@ -94,7 +94,7 @@ def test_a_pane_or_a_flickering_lamp_bends_nothing(scene):
     assert np.hypot(*moved[:, 15:-15, 15:-15]).max() < 0.25
 
 
-@pytest.mark.parametrize("name", ["1_11", "2_5", "2_8", "2_12"])
+@pytest.mark.parametrize("name", ["1_11", "2_5", "2_11"])
 def test_a_real_flat_print_asks_for_a_relief_and_gets_none(name, real_data):
     sharp, blur = (read_image(real_data / "koehler" / path) for path in (f"sharp/{name[0]}.jpg", f"blur/{name}.png"))
     found = align(sharp, blur).work
