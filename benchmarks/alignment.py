@@ -61,7 +61,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--inputs", type=Path, help="keep the rendered scenes here, and use those that are there")
     parser.add_argument("--scenes", type=int, default=2, help="for each setting")
     parser.add_argument("--pairs", type=int, default=3, help="good blur pairs in each scene")
-    parser.add_argument("--seed", type=int, default=113000)
+    parser.add_argument("--seed", type=int, default=127000)
     parser.add_argument("--other-methods", action="store_true", help="also run paper mode and the recipe")
     parser.add_argument("--downsample", type=int, choices=(1, 2, 4, 8), help="lengths are then in its output pixels")
     parser.add_argument("--each", action="store_true", help="list every pair")

@@ -1,6 +1,5 @@
 """Real pictures under recorded shakes of every size, as cameras with other tone curves would have them."""
 
-from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,17 +18,10 @@ from postprocess.shake import MOTIONS, Shake
 from realblur.learning.variations import log_uniform
 from rig.simulator_settings import SimulatorSettings
 
-CURVES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "Sony": tone.to_light,
-    "sRGB": srgb_decode,
-    "gamma 2.2": lambda codes: codes**2.2,
-    "video": lambda codes: np.where(codes < 0.081, codes / 4.5, ((codes + 0.099) / 1.099) ** (1 / 0.45)),
-    "linear": lambda codes: codes,
-}
-"""From a picture's values to light. Video's is that of ITU-R BT.709."""
+CURVES = tone.CURVES | {"gamma 2.2": lambda codes: codes**2.2}
 _SIZES_PX = (4, 20, 50, 100, 150)
-_SHAPE = (773, 680)
-"""Of the paper's output, which the sizes are for. A larger picture is cut down to it."""
+_SHAPE, _LARGE = (773, 680), (2124, 2040)
+"""Of the paper's output, which the sizes are for. The second has three times the side."""
 _PICTURES = ("realblur-frames/*_gt_*", "real-pairs/still/sharp/*.jpg", "koehler/sharp/*", "scenes/*.jpg")
 _CODES = np.linspace(0, 1, 4096, dtype=np.float32)
 _WHITE, _CELLS = 0.96, (48, 48)
@@ -40,20 +32,23 @@ def pictures(data: Path) -> list[Path]:
 
 
 def run_shakes(seed: int, recording: Path, picture: Path) -> list[PlantedTrial]:
-    """Two shakes from each range of sizes. The curves go round."""
+    """Two shakes from each range of sizes, and two of a large picture if there is room. The curves go round."""
     rng, whole = np.random.default_rng([seed, *picture.stem.encode()]), read_image(picture)
     trials, first = [], rng.integers(len(CURVES))
-    for turn, sizes in enumerate(2 * list(pairwise(_SIZES_PX))):
-        codes, curve = _part_of(whole, rng), list(CURVES)[(first + turn) % len(CURVES)]
+    kinds = [(f"{low} to {high} px", (low, high), _SHAPE) for low, high in pairwise(_SIZES_PX)]
+    if min(whole.shape[:2]) >= max(_LARGE):
+        kinds.append(("three times as large", (_SIZES_PX[0], _SIZES_PX[2]), _LARGE))
+    for turn, (name, sizes, shape) in enumerate(2 * kinds):
+        codes, curve = _part_of(whole, shape, rng), list(CURVES)[(first + turn + turn // len(kinds)) % len(CURVES)]
         size = log_uniform(rng, *sizes) * max(codes.shape) / max(_SHAPE)
         bed = shaken(codes, CURVES[curve], size, SimulatorSettings(shakes=str(recording)), rng)
-        trials.append(run_planting("{} to {} px".format(*sizes), f"{picture.name}, {curve}", bed))
+        trials.append(run_planting(name, f"{picture.name}, {curve}", bed))
     return trials
 
 
 def shaken(
     codes: np.ndarray,
-    to_light: Callable[[np.ndarray], np.ndarray],
+    to_light: tone.Curve,
     size: float,
     hand: SimulatorSettings,
     rng: np.random.Generator,
@@ -83,10 +78,11 @@ def shaken(
     return Bed(srgb_decode(sharp), srgb_decode(blur), [], offsets, np.zeros((rows, columns), bool))
 
 
-def _part_of(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    spare = min(np.divide(picture.shape[:2], _SHAPE))
-    if spare < 1.5:
+def _part_of(picture: np.ndarray, shape: grid.Shape, rng: np.random.Generator) -> np.ndarray:
+    """A small picture is left whole."""
+    spare = min(np.divide(picture.shape[:2], shape))
+    if spare < 1:
         return to_unit(picture)
-    sides = (np.multiply(_SHAPE, rng.uniform(0.7, 1) * spare)).astype(int)
+    sides = (np.multiply(shape, max(rng.uniform(0.7, 1) * spare, 1))).astype(int)
     top, left = rng.integers(picture.shape[:2] - sides + 1)
-    return resize(to_unit(picture[top : top + sides[0], left : left + sides[1]]), _SHAPE)
+    return resize(to_unit(picture[top : top + sides[0], left : left + sides[1]]), shape)

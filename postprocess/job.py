@@ -6,6 +6,7 @@ import numpy as np
 
 from postprocess.checks import FOR_MOVING_SCENES, FOR_REFERENCES, FROM_ELSEWHERE, RULES, Rule
 from postprocess.imaging.resampling import UNMOVED, Camera, Canvas, Picture
+from postprocess.imaging.tone import Curve, to_light
 from postprocess.imaging.warp import Warp
 from postprocess.reference import Reference
 
@@ -57,15 +58,22 @@ class Job:
         """About how many times larger than the paper's the output is."""
         return max(round(np.sqrt(np.prod(self.canvas.shape)) / _PAPER_SIDE), 1)
 
+    def in_light(self, curve: Curve = to_light) -> Job:
+        """See `Picture.in_light`."""
+        pictures = {
+            name: (sharp.in_light(curve), blur.in_light(curve)) for name, (sharp, blur) in self.pictures.items()
+        }
+        return replace(self, pictures=pictures)
+
     def reduced(self, factor: int) -> Job:
-        """For an output this many times smaller."""
+        """For a survey that is this many times smaller than the output."""
         if factor == 1:
             return self
         shape = self.canvas.shape
         canvas = self.canvas.resized((shape[0] // factor, shape[1] // factor))
         pictures = {
             name: (sharp.reduced_for(self.sharp_camera, canvas), blur.reduced_for(self.blur_camera, canvas))
-            for name, (sharp, blur) in self.pictures.items()
+            for name, (sharp, blur) in self.in_light().pictures.items()
         }
         start = self.start.resized(shape, canvas.shape)
         calibrated = self.calibrated and self.calibrated.resized(shape, canvas.shape)

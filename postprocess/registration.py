@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
+from postprocess.imaging import tone
 from postprocess.imaging.grid import Shape
 from postprocess.imaging.light import Light
 from postprocess.imaging.pixels import grey, resize, srgb_encode
@@ -49,19 +50,36 @@ def rough_guess(job: Job, mirrored: bool = False) -> Warp:
 
 def refined(job: Job, fit: Fit) -> Fit:
     """For an output larger than the paper's, the fit carried on in finer pictures, up to half the output's size."""
-    name, factor = job.guide, job.enlargement
+    if (factor := job.enlargement) < 2:
+        return fit
+    job = replace(job, pictures={job.guide: job.pictures[job.guide]})
+    if not job.from_rig and tone.is_far_from_assumed(fit.model.tone):
+        job, fit = _with_known_curve(job, fit)
     for turn in range(_MOST_REFINEMENTS):
         if factor < 2 or not fit.can_be_refined:
             break
-        finer = replace(job, pictures={name: job.pictures[name]}).reduced(factor)
-        blur = rectify(finer)
-        fit = refine(
-            fit, sight_of(finer, Light.of(blur.images[name], job.is_linear(name), blur.valid, finer.canvas.shape))
-        )
+        finer = job.reduced(factor)
+        fit = refine(fit, _sight_at(finer, finer.canvas.shape))
         if turn == 0:  # At larger sizes still, near things would stand out further than the network knows.
             fit = with_finer_relief(fit)
         factor = (factor + 1) // 2
     return fit
+
+
+def _with_known_curve(job: Job, fit: Fit) -> tuple[Job, Fit]:
+    """Decoded anew, by the known curve that fits best. The fit's own comes too late to average fine detail by."""
+    start = replace(fit, model=replace(fit.model, tone=tone.UNBENT, offset=0))
+    fits = {
+        curve: refine(start, _sight_at(job.in_light(curve).reduced(job.enlargement), fit.level.shape))
+        for curve in tone.CURVES.values()
+    }
+    best = min(fits, key=lambda curve: fits[curve].unexplained)
+    return job.in_light(best), fits[best]
+
+
+def _sight_at(job: Job, shape: Shape) -> Sight:
+    blur = rectify(job)
+    return sight_of(job, Light.of(blur.images[job.guide], job.is_linear(job.guide), blur.valid, shape))
 
 
 def mean_position_warp(job: Job, fit: Fit) -> Warp:

@@ -1,17 +1,18 @@
 """Undistortion, warp and reduction as one resampling of a camera's picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numba import njit
 
-from postprocess.imaging import grid
-from postprocess.imaging.pixels import resize
+from postprocess.imaging import grid, tone
+from postprocess.imaging.pixels import quantise, resize
 from postprocess.imaging.vectors import four_from, load, store
 from postprocess.imaging.warp import Warp, translation, zoom
 
 UNMOVED = Warp(np.eye(3))
+_WHITE = np.iinfo(np.uint16).max
 _SOFT_STEP = 1.4
 """From this many source pixels to an output pixel, drawing averages. Below, it interpolates."""
 
@@ -28,12 +29,28 @@ class Picture:
     """3x3, from the un-mirrored crop's pixels to these. It undoes any mirroring, offset and reduction."""
     linear: bool
     """Whether the values are proportional to light. If not, they have been through a tone curve."""
+    curve_undone: bool = False
+    """Whether the pixels of a picture that is not linear are held as light. Drawing gives it a curve again."""
 
     @classmethod
     def of(cls, image: np.ndarray, linear: bool = False) -> Picture:
         """An image that is its own crop. Floats are in 0..1."""
         white = np.iinfo(image.dtype).max if image.dtype.kind == "u" else 1
         return cls(np.ascontiguousarray(np.atleast_3d(image)), white, np.eye(3), linear)
+
+    def in_light(self, curve: tone.Curve) -> Picture:
+        """To be averaged as blur averages. The mean of a JPEG's values is too dark wherever it has fine detail.
+
+        `curve` is its own. It is drawn with the assumed one.
+        """
+        if self.linear or self.curve_undone:
+            return self
+        pixels, white = self.pixels, self.white
+        if pixels.dtype.kind == "f":
+            pixels, white = quantise(pixels, np.uint16), _WHITE
+        light = curve(np.arange(np.iinfo(pixels.dtype).max + 1) / white)
+        pixels = cv2.LUT(pixels, quantise(light, np.uint16)).reshape(pixels.shape)
+        return replace(self, pixels=pixels, white=_WHITE, curve_undone=True)
 
     def cut_out(self, corner: tuple[int, int], size: tuple[int, int]) -> np.ndarray:
         """The sensor's own pixels, un-mirrored, from the crop's `corner` on. Both are across and down."""
@@ -52,7 +69,7 @@ class Picture:
         factor = max(round(step / 2), 2)
         rows, columns = (length // factor for length in self.pixels.shape[:2])
         pixels = resize(self.pixels[: rows * factor, : columns * factor], (rows, columns))
-        return Picture(pixels, self.white, zoom(1 / factor, 1 / factor) @ self.from_crop, self.linear)
+        return replace(self, pixels=pixels, from_crop=zoom(1 / factor, 1 / factor) @ self.from_crop)
 
 
 @dataclass(frozen=True)
@@ -96,7 +113,7 @@ def draw(picture: Picture, camera: Camera, canvas: Canvas, places: np.ndarray) -
     out = np.empty((*places.shape[1:], picture.pixels.shape[2]), np.float32)
     from_crop = picture.from_crop.astype(np.float32)
     _sample(picture.pixels, from_crop, places, _cubic(softness), np.float32(1 / picture.white), out)
-    return out
+    return tone.from_light(out) if picture.curve_undone else out
 
 
 def _cubic(softness: float) -> np.ndarray:

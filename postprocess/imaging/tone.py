@@ -1,7 +1,14 @@
 """Between a JPEG's values and light."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numba import njit
+
+from postprocess.imaging.pixels import srgb_decode
+
+type Curve = Callable[[np.ndarray], np.ndarray]
+"""From values to light."""
 
 # The shape of a Sony body's standard picture style: a toe, a steep middle and a long shoulder.
 # The alignment fits what other styles add to it, for each pair.
@@ -10,6 +17,7 @@ _LIGHT = np.array([0.002, 0.008, 0.02, 0.04, 0.08, 0.125, 0.2, 0.33, 0.55, 1])
 _KNEES, _GAMMAS = (0.008, 0.1), (2.2, 1)
 BEND_RANGES = np.array([(-0.3, 3)] * len(_KNEES) + [(0, 1)] * len(_GAMMAS))
 """For each of `bends`. Under these a curve could turn back on itself."""
+UNBENT = np.zeros(len(BEND_RANGES))
 _STEPS = 1 << 11
 
 
@@ -33,6 +41,15 @@ def to_light(encoded: np.ndarray) -> np.ndarray:
 
 def from_light(light: np.ndarray) -> np.ndarray:
     return _look_up(light.ravel(), _TO_CODE, by_root=True).reshape(light.shape)
+
+
+CURVES: dict[str, Curve] = {
+    "Sony": to_light,
+    "sRGB": srgb_decode,
+    "video": lambda codes: np.where(codes < 0.081, codes / 4.5, ((codes + 0.099) / 1.099) ** (1 / 0.45)),
+    "linear": lambda codes: codes,
+}
+"""Those that pictures often have. Video's is that of ITU-R BT.709."""
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
@@ -66,6 +83,10 @@ def bend(light: np.ndarray, amounts: np.ndarray) -> np.ndarray:
 
 def unbend(bent: np.ndarray, amounts: np.ndarray) -> np.ndarray:
     return np.interp(bent, _bent_curve(amounts), _BY_ROOT).astype(np.float32)
+
+
+def is_far_from_assumed(amounts: np.ndarray) -> bool:
+    return bool(amounts[len(_KNEES) :].sum() > 0.5)
 
 
 def _bent_curve(amounts: np.ndarray) -> np.ndarray:

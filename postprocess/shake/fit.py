@@ -167,7 +167,7 @@ def _steadied(free: Fit) -> Fit:
 
 
 def refine(fit: Fit, sight: Sight) -> Fit:
-    """The fit carried on in the same images at about twice the size."""
+    """The fit carried on in the same images at another size."""
     down, across = np.divide(sight.blur.values.shape, fit.level.shape)
     scale, relief = np.reshape([across, down, 1], (3, 1, 1)), fit.model.relief
     model = replace(fit.model, field=fit.model.field * scale, relief=None if relief is None else relief * scale)
@@ -179,7 +179,7 @@ def _first_model(guess: Shake, sight: Sight) -> BlurModel:
     field = np.zeros((3, *grid.node_counts(shape, min(_CELLS, max(shape) // _SMALLEST_CELL))))
     sharp, blur = (max(float(np.nanmean(np.minimum(each.values, 0.5))), 1e-5) for each in (sight.sharp, sight.blur))
     field[2] = np.log(blur / sharp)
-    return BlurModel(guess, field, 0.0, USUAL_VIGNETTE, np.zeros(len(tone.BEND_RANGES)))
+    return BlurModel(guess, field, 0.0, USUAL_VIGNETTE, tone.UNBENT)
 
 
 def _run(schedule: tuple[Stage, ...], model: BlurModel, sight: Sight) -> Fit:

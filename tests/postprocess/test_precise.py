@@ -6,7 +6,7 @@ from benchmarks.levin import levin_pairs
 from ingest.files.images import read_image
 from postprocess import shake
 from postprocess.align import align
-from postprocess.imaging import grid
+from postprocess.imaging import grid, tone
 from postprocess.imaging.pixels import grey, quantise, srgb_encode, to_unit
 from postprocess.imaging.trajectory import convolve, rasterise
 from postprocess.kernel import cell_displacement
@@ -185,7 +185,7 @@ def test_a_large_picture_is_fitted_as_finely_as_a_small_one():
     assert failed(align(encoded(cv2.blur(large, (4, 1))), encoded(large))) == ["swapped"]
 
 
-@pytest.mark.parametrize(("enlargement", "limit"), [(1, 0.08), (4, 0.15)])
+@pytest.mark.parametrize(("enlargement", "limit"), [(1, 0.08), (4, 0.06)])
 def test_srgb_pictures_are_averaged_in_their_own_light_at_any_size(enlargement, limit):
     """A wrong tone curve weighs the bright end of a streak wrongly, the more so the longer it is."""
     shape = 520 * enlargement, 560 * enlargement
@@ -195,6 +195,19 @@ def test_srgb_pictures_are_averaged_in_their_own_light_at_any_size(enlargement, 
     pair = (quantise(srgb_encode(image), np.uint8) for image in (light, convolve(light, rasterise(path))))
     moved = grid.centres(shape, CELLS) - align(*pair).work.warp.sources(shape, CELLS)
     assert np.hypot(*(moved - path.mean(0)[:, None, None])).mean() < limit
+
+
+@pytest.mark.parametrize("encode", [tone.from_light, srgb_encode])
+def test_a_large_pictures_finest_detail_is_averaged_as_light(encode):
+    """Averaged as values, the grainy parts of the sharp picture would come out darker than their blur."""
+    shape, rng = (1350, 1400), np.random.default_rng(0)
+    smooth = cv2.resize(grey(leaves(3)), shape[::-1])
+    light = smooth * np.where(smooth > 0.18, rng.choice([0.2, 1.8], shape), 1).astype(np.float32)
+    times = np.linspace(0, 1, 80)
+    path = np.column_stack([30 * times**1.5, 8 * np.sin(4 * times)])
+    pair = (quantise(encode(image), np.uint8) for image in (light, convolve(light, rasterise(path))))
+    moved = grid.centres(shape, CELLS) - align(*pair).work.warp.sources(shape, CELLS)
+    assert np.hypot(*(moved - path.mean(0)[:, None, None])).mean() < 0.06
 
 
 def test_a_passing_cars_clipped_lights_count_as_movement(scene, blur):
