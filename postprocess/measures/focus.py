@@ -20,6 +20,9 @@ _UNDERSTATED = 1.6
 _MIDDLE_TRUST = (0.25, 0.5)
 """For the blur camera and the sharp one. A gross defocus leaves only noise in the high ring, and the middle one shows
 it. That one also follows the shake's shape, so where there is a shake only this share of its variance counts."""
+_UNDOUBTED = 0.8
+"""Once the finest ring is all noise, the blur camera reads too low. So this share counts of what both other rings have
+lost by the path that stops."""
 _AGREEMENT, _WITH_FINEST = 2, 0.6
 """The high ring's variance is believed of the sharp camera up to the first times the middle one's, and of the blur
 camera up to the second times its sum with the finest one's."""
@@ -59,7 +62,7 @@ def focus_difference(sharp: np.ndarray, blur: np.ndarray, path: np.ndarray, smea
     shows_finest = len(path) > 1 and np.median(sharp[:, FINEST].mean(1)) > _CLEAR * sharp_noise
     # A lens takes its share of every ring. What shows in the high one alone is a stripe of the shake's own spectrum.
     by_high = min(high[0], _WITH_FINEST * (high[0] + finest[0])) if shows_finest else high[0]
-    in_blur = max(by_high, trust[0] * middle[0], 0) if high[0] > 0 else 0
+    in_blur = max(by_high, trust[0] * middle[0], _UNDOUBTED * min(middle[1], high[1]), 0) if high[0] > 0 else 0
     in_sharp = max(min(-high[1], -_AGREEMENT * middle[1]), -trust[1] * middle[1], 0)
     if shows_finest:
         # The path spreads to make up for a soft blurred image. But no line takes the finest detail as a lens does.
