@@ -26,6 +26,8 @@ from postprocess.verdict import Cause, exposure_checks, judge
 
 _POOR_MATCH = 0.2
 """Past this mismatch, the pictures may have been too far apart for the fit to find its own way."""
+_UNRELATED = 0.7
+"""A guess that leaves this much is no match. It may have shrunk the sharp picture until it seems to lack detail."""
 _CLEARLY_BETTER = 0.5
 """A mirrored or swapped reading is believed if it leaves under this share of the mismatch."""
 _BEYOND_STREAKS = 3
@@ -83,7 +85,8 @@ def survey(job: Job, step: Stopwatch) -> Survey:
     uncalibrated = job.calibrated is None and job.reference is None
     if uncalibrated and found.mismatch > _POOR_MATCH:
         guess = rough_guess(found.job).resized(found.job.canvas.shape, job.canvas.shape)
-        found = min(found, _survey(replace(job, guess=guess), step), key=lambda each: each.mismatch)
+        guessed = _survey(replace(job, guess=guess), step)
+        found = guessed if guessed.mismatch < min(found.mismatch, _UNRELATED) else found
     if found.mismatch <= job.limit("mismatch") or job.reference:
         return found
     guess = rough_guess(found.job, mirrored=True).resized(found.job.canvas.shape, job.canvas.shape)

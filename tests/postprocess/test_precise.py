@@ -159,7 +159,7 @@ def test_the_reason_names_the_real_cause(scene, blur):
 
     assert "mirror image" in reason(scene[:, ::-1], blur)
     assert "swapped" in reason(shaken(scene, 3 * HOOK), scene)
-    assert "different scenes" in reason(leaves(1), blur, moving=True)
+    assert all("different scenes" in reason(leaves(seed), blur, moving=True) for seed in (1, 2))
     assert reason(scene, blur, limits={"max_blur_px": 9}).endswith("over the limit of 9 (pipeline.max_blur_px is 9).")
     assert reason(scene, with_passer_by(blur)) == "Something moved in the scene, in the middle."
 
